@@ -1,0 +1,23 @@
+cmake_minimum_required(VERSION 3.22)
+project(sanderling VERSION 0.1.0 LANGUAGES C CXX)
+
+option(SANDERLING_TESTS "Build the C++ tests" OFF)
+option(SANDERLING_FRONTS "Build the vision library and the command" ON)
+option(SANDERLING_PYTHON "Build the Python extension" OFF)
+option(SANDERLING_ONE_TARGET "Compile the kernels for AVX2 alone, to keep slow builds short" OFF)
+set(SANDERLING_SANITIZE "" CACHE STRING "A value for -fsanitize=, such as address,undefined")
+
+include(cmake/settings.cmake)
+
+add_subdirectory(src)
+if(SANDERLING_FRONTS)
+  add_subdirectory(src/vision)
+  add_subdirectory(src/cli)
+endif()
+if(SANDERLING_PYTHON)
+  add_subdirectory(python)
+endif()
+if(SANDERLING_TESTS)
+  enable_testing()
+  add_subdirectory(tests/cpp)
+endif()

@@ -1,0 +1,59 @@
+/// What a Model says about itself.
+#pragma once
+
+#include <sanderling/tensor.h>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace sanderling {
+
+struct TensorInfo {
+  std::string name;
+  DType dtype = DType::kFloat32;
+  Shape shape;  ///< -1 marks a dynamic dimension.
+  std::optional<Quantization> quantization;
+  /// For an input, `shape` with dynamic dimensions filled in: from the file where it suggests
+  /// sizes, else with 1 on the first axis and 224 on the others.
+  Shape example_shape;
+  /// For an output, the graph operator that computes it, such as "softmax" or "sigmoid". Operators
+  /// that only move, convert or requantise values are looked through.
+  std::string producer;
+};
+
+/// An entry point of a model. Inputs and outputs are in the file's order.
+struct Signature {
+  std::string key;
+  std::vector<TensorInfo> inputs;
+  std::vector<TensorInfo> outputs;
+};
+
+/// What the file says about its first input and output. A field is empty if the file is silent.
+struct Metadata {
+  /// The input is (pixel - mean) / std, pixels being 0 to 255. One value, or one for each channel
+  /// in the model's channel order.
+  std::vector<float> mean;
+  std::vector<float> std;
+  std::string channel_order;  ///< "RGB" or "BGR".
+  std::string layout;         ///< Such as "NCHW".
+  std::string resize;         ///< "stretch", "crop", "fit" or "letterbox".
+  std::vector<std::string> labels;
+};
+
+struct PlanStep {
+  std::string kernel;
+  bool reference = false;            ///< No tuned kernel took it, so a plain serial loop runs it.
+  std::vector<std::string> sources;  ///< The names of the file's operators that it computes.
+  DType dtype = DType::kFloat32;     ///< Of its first output.
+  Shape shape;                       ///< Of its first output; -1 where only a run can tell.
+  std::int64_t flops = 0;            ///< A multiply-add counts as two.
+};
+
+struct Plan {
+  std::string instruction_set;  ///< Such as "avx2".
+  std::vector<PlanStep> steps;
+};
+
+}  // namespace sanderling

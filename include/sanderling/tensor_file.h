@@ -1,0 +1,18 @@
+#pragma once
+
+#include <sanderling/export.h>
+#include <sanderling/tensor.h>
+
+#include <filesystem>
+#include <span>
+
+namespace sanderling {
+
+/// Reads a NumPy .npy file of numbers or booleans, in either byte order and either axis order.
+SANDERLING_API Tensor load_npy(const std::filesystem::path& path);
+
+/// Writes a NumPy .npz file. It appears whole or not at all.
+SANDERLING_API void save_npz(const std::filesystem::path& path,
+                             std::span<const NamedTensor> tensors);
+
+}  // namespace sanderling

@@ -1,0 +1,34 @@
+find_package(fmt REQUIRED)
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(highway REQUIRED IMPORTED_TARGET libhwy>=1.0.3)
+pkg_check_modules(libzip REQUIRED IMPORTED_TARGET libzip)
+
+# The core as objects, so that tests can reach what the shared library hides.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS
+     base/*.cc graph/*.cc ops/*.cc formats/*.cc passes/*.cc kernels/*.cc backends/*.cc io/*.cc
+     runtime/*.cc)
+add_library(sanderling_objects OBJECT ${sources})
+target_include_directories(sanderling_objects PUBLIC . ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(sanderling_objects
+                      PUBLIC fmt::fmt Threads::Threads PkgConfig::highway PkgConfig::libzip)
+set_property(SOURCE runtime/model.cc
+             PROPERTY COMPILE_DEFINITIONS SANDERLING_VERSION="${PROJECT_VERSION}")
+if(SANDERLING_ONE_TARGET)
+  target_compile_definitions(sanderling_objects PRIVATE SANDERLING_ONE_TARGET)
+endif()
+
+# A format that needs a library or generated code asks for it in its own folder.
+file(GLOB format_settings CONFIGURE_DEPENDS formats/*/format.cmake)
+foreach(settings IN LISTS format_settings)
+  include(${settings})
+endforeach()
+
+add_library(sanderling SHARED)
+add_library(sanderling::sanderling ALIAS sanderling)
+target_link_libraries(sanderling PRIVATE sanderling_objects)
+target_include_directories(sanderling PUBLIC ${PROJECT_SOURCE_DIR}/include)
+target_compile_features(sanderling PUBLIC cxx_std_20)
+# The pool's threads live as long as the process, so their code must too.
+target_link_options(sanderling PRIVATE LINKER:-z,nodelete)
+sanderling_export_public_api(sanderling)

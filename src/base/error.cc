@@ -1,0 +1,35 @@
+#include "base/error.h"
+
+namespace sanderling {
+
+Error::Error(ErrorCode code, const std::string& message)
+    : std::runtime_error(message), code_(code) {}
+
+void throw_error(ErrorCode code, fmt::string_view format, fmt::format_args arguments) {
+  throw Error(code, fmt::vformat(format, arguments));
+}
+
+std::string_view to_string(ErrorCode code) {
+  switch (code) {
+    case ErrorCode::kInternal: return "internal";
+    case ErrorCode::kFileAccess: return "file_access";
+    case ErrorCode::kInvalidModel: return "invalid_model";
+    case ErrorCode::kUnsupported: return "unsupported";
+    case ErrorCode::kInvalidArgument: return "invalid_argument";
+    case ErrorCode::kInvalidFile: return "invalid_file";
+    case ErrorCode::kUnknownSignature: return "unknown_signature";
+    case ErrorCode::kUnknownName: return "unknown_name";
+    case ErrorCode::kMissingInput: return "missing_input";
+    case ErrorCode::kWrongType: return "wrong_type";
+    case ErrorCode::kWrongShape: return "wrong_shape";
+    case ErrorCode::kWrongByteCount: return "wrong_byte_count";
+    case ErrorCode::kLimitExceeded: return "limit_exceeded";
+    case ErrorCode::kOutOfMemory: return "out_of_memory";
+    case ErrorCode::kSessionBusy: return "session_busy";
+    case ErrorCode::kCancelled: return "cancelled";
+    case ErrorCode::kDeadlineExceeded: return "deadline_exceeded";
+  }
+  return "unknown";
+}
+
+}  // namespace sanderling

@@ -1,0 +1,15 @@
+/// The limits that docs/limits.md states.
+#pragma once
+
+#include <cstdint>
+
+namespace sanderling {
+
+inline constexpr int kMaxRank = 16;
+/// Bounds a tensor's elements, with empty dimensions counted as 1, so that strides cannot overflow.
+inline constexpr std::int64_t kMaxElements = std::int64_t{1} << 36;
+/// Bounds a window's size, stride, dilation and padding along one axis.
+inline constexpr std::int64_t kMaxWindow = std::int64_t{1} << 24;
+inline constexpr std::int64_t kMaxNodes = 2'000'000;
+
+}  // namespace sanderling
