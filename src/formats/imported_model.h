@@ -1,0 +1,56 @@
+/// What an importer is given, and what it gives back.
+#pragma once
+
+#include <sanderling/model_info.h>
+
+#include <cstddef>
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/mapped_file.h"
+#include "base/stop.h"
+#include "graph/graph.h"
+
+namespace sanderling {
+
+struct ModelBytes {
+  /// Aligned to 16 bytes. Constants point into them, and hold `owner`.
+  std::span<const std::byte> bytes;
+  std::shared_ptr<const void> owner;
+  /// Where the model's other files are. A model from memory has none.
+  std::optional<std::filesystem::path> folder;
+};
+
+/// A signature and its graph. The lists run parallel to the graph's inputs and outputs.
+struct EntryPoint {
+  std::string key;
+  std::shared_ptr<Graph> graph;
+  std::vector<std::string> input_names;
+  std::vector<std::string> output_names;
+  /// Sizes that the file suggests for each input. May be left empty.
+  std::vector<Shape> suggested_shapes = {};
+};
+
+struct ImportedModel {
+  std::vector<EntryPoint> entry_points;
+  Metadata metadata = {};
+  std::map<std::string, std::int64_t> operator_counts = {};
+  /// Further files that hold weights. Their pages are released after packing.
+  std::vector<std::shared_ptr<const MappedFile>> weight_files = {};
+};
+
+/// One format's importer. Its messages leave out the model's own path, which the runtime adds.
+struct Format {
+  std::string_view name;
+  /// Whether the bytes look like this format, even if they are cut short or damaged.
+  bool (*recognizes)(std::span<const std::byte> bytes);
+  /// Polls `stop` at least once for each operator.
+  ImportedModel (*import)(const ModelBytes& model, const Stop& stop);
+};
+
+}  // namespace sanderling

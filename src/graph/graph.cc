@@ -1,0 +1,35 @@
+#include "graph/graph.h"
+
+namespace sanderling {
+
+std::shared_ptr<Graph> clone(const Graph& imported) {
+  auto graph = std::make_shared<Graph>(imported.provenance);
+  for (const Value& value : imported.values) {
+    graph->values.push_back({.id = value.id,
+                             .fact = value.fact,
+                             .uses = value.uses,
+                             .origin = {value.name.empty() ? nullptr : &value},
+                             .sources = value.sources});
+  }
+  const auto twins = [&](std::vector<Value*> values) {
+    for (Value*& value : values) value = value ? &graph->values[value->id] : nullptr;
+    return values;
+  };
+  for (const Node& original : imported.nodes) {
+    Node& node = graph->nodes.emplace_back(original);
+    node.inputs = twins(node.inputs);
+    node.outputs = twins(node.outputs);
+    for (Value* output : node.outputs) output->producer = &node;
+    for (auto& region : node.regions) region = clone(*region);
+  }
+  graph->inputs = twins(imported.inputs);
+  graph->outputs = twins(imported.outputs);
+  return graph;
+}
+
+std::string describe(const Graph& graph, const Node& node) {
+  if (node.sources == Sources::kNone) return std::string(node.op.name());
+  return graph.provenance->describe(node.sources);
+}
+
+}  // namespace sanderling

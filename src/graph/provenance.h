@@ -1,0 +1,37 @@
+/// Which operators of the file each node stands for.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace sanderling {
+
+struct SourceOperator {
+  std::string name;               ///< The node's own, or else its first output's.
+  std::string type;               ///< In the format's words, such as "CONV_2D".
+  std::string path;               ///< Such as "main/while_3/body/conv_1".
+  std::string debug_symbol = {};  ///< What the exporter left about the line or module it came from.
+};
+
+/// A set of source operators in a Provenance. The default is the empty set.
+enum class Sources : std::int32_t { kNone = 0 };
+
+/// Holds a model's source operators, and sets of them that merge in constant time.
+class Provenance {
+ public:
+  Sources add(SourceOperator source);
+  Sources merge(Sources a, Sources b);
+  /// In the order that they were added.
+  std::vector<const SourceOperator*> list(Sources sources) const;
+  /// Such as "CONV_2D 'conv_1'", for messages. Empty for the empty set.
+  std::string describe(Sources sources) const;
+
+ private:
+  // A positive Sources counts from 1 into `operators_`, and a negative one into `unions_`.
+  std::vector<SourceOperator> operators_;
+  std::vector<std::pair<Sources, Sources>> unions_;
+};
+
+}  // namespace sanderling
