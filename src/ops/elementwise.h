@@ -66,6 +66,7 @@ struct Binary {
 
   std::string_view function_name() const;
   double apply(double a, double b) const;
+  std::int64_t apply_to_integers(std::int64_t a, std::int64_t b) const;
   void infer(InferContext& context) const;
   void reference(EvalContext& context) const;
 };

@@ -17,6 +17,13 @@ struct StridedView {
   std::int64_t offset = 0;
 };
 
+/// Copies `count` elements into output 0, polling as it goes. Positions are in elements.
+void copy_polling(EvalContext& context, const TensorView& from, std::int64_t from_position,
+                  std::int64_t to_position, std::int64_t count);
+
+/// Fills output 0 with a view of input 0.
+void copy_view(EvalContext& context, const StridedView& view);
+
 /// Operands: x.
 struct Transpose {
   static constexpr std::string_view kName = "transpose";
@@ -43,6 +50,7 @@ struct Slice {
 struct Expand {
   static constexpr std::string_view kName = "expand";
 
+  static StridedView view(const Shape& input, const Shape& output);
   void infer(InferContext& context) const;
   void reference(EvalContext& context) const;
 };

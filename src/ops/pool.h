@@ -17,6 +17,8 @@ struct Pool {
   /// alone. What ceil_mode overhangs never counts.
   bool count_padding = false;
 
+  /// What one axis contributes to the divisor of an average. `axis` is resolved for `input`.
+  std::int64_t divisor(const WindowAxis& axis, std::int64_t output, std::int64_t input) const;
   void infer(InferContext& context) const;
   void reference(EvalContext& context) const;
 };

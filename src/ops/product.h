@@ -11,7 +11,6 @@
 #pragma once
 
 #include <cstdint>
-#include <vector>
 
 #include "graph/evaluate.h"
 #include "graph/infer.h"
@@ -37,7 +36,7 @@ class ReferenceProduct {
   const Tensor weights;
 
  private:
-  Tensor to_doubles(int operand);
+  static Tensor to_doubles(EvalContext& context, int operand);
 
   EvalContext& context_;
   Writer writer_;

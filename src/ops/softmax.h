@@ -13,9 +13,9 @@ struct Softmax {
   int axis;  ///< Not negative.
   float beta = 1;
 
-  /// The weight of a quantised value that lies `steps` below its row's greatest. A quantised row
-  /// adds its weights in order as doubles, and each result is its weight divided by that sum.
-  double quantized_weight(int steps, float scale) const;
+  /// The weight of a stored number that lies `distance` below its row's greatest. A row adds its
+  /// weights in order as doubles, and each result is its weight divided by that sum.
+  double weight(double distance, float scale) const;
   void infer(InferContext& context) const;
   void reference(EvalContext& context) const;
 };

@@ -22,6 +22,14 @@ struct WindowAxis {
   std::int64_t position(std::int64_t output, std::int64_t tap) const {
     return output * stride - pad_before + tap * dilation;
   }
+
+  struct Taps {
+    std::int64_t first;
+    std::int64_t end;
+    std::int64_t count() const { return end - first; }
+  };
+  /// The taps of one output whose positions lie in [begin, end).
+  Taps taps_within(std::int64_t output, std::int64_t begin, std::int64_t end) const;
 };
 
 struct Window {

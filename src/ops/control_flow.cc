@@ -1,0 +1,104 @@
+#include "ops/control_flow.h"
+
+#include <algorithm>
+
+#include "graph/evaluate.h"
+#include "graph/infer.h"
+
+namespace sanderling::ops {
+namespace {
+
+bool may_match(const Type& a, const Type& b) {
+  const auto may_be_equal = [](const Dim& x, const Dim& y) { return !provably_differ(x, y); };
+  return a.kind == b.kind && a.encoding == b.encoding &&
+         std::ranges::equal(a.shape, b.shape, may_be_equal);
+}
+
+bool may_be_condition(const Type& type) {
+  return type.dtype() == DType::kBool && !provably_differ(product(type.shape), 1);
+}
+
+/// Checks that the operands from `first` on suit the region's inputs.
+void check_arguments(const InferContext& context, int first, const Graph& region) {
+  context.require(context.input_count() - first == std::ssize(region.inputs),
+                  "a region takes {} inputs", region.inputs.size());
+  for (int i = first; i < context.input_count(); ++i) {
+    context.require(may_match(context.fact(i).type, region.inputs[i - first]->type()),
+                    "operand {} does not suit the region's input", i);
+  }
+}
+
+/// A type outside the regions that covers two types inside, whose symbols mean nothing here.
+Type covering_type(const Type& a, const Type& b) {
+  Type type = a;
+  for (int axis = 0; axis < a.rank(); ++axis) {
+    if (!a.shape[axis].is_constant() || a.shape[axis] != b.shape[axis]) {
+      type.shape[axis] = Dim::unknown();
+    }
+  }
+  return type;
+}
+
+bool is_true(const Tensor& condition) {
+  if (condition.size() != 1) {
+    fail(ErrorCode::kWrongShape, "a condition has shape {}", to_string(condition.shape()));
+  }
+  return Reader(condition).integer(0) != 0;
+}
+
+std::vector<Tensor> arguments(const EvalContext& context, int first) {
+  std::vector<Tensor> tensors;
+  for (int i = first; i < context.input_count(); ++i) tensors.push_back(context.input(i));
+  return tensors;
+}
+
+void set_outputs(EvalContext& context, std::vector<Tensor> tensors) {
+  for (int i = 0; i < std::ssize(tensors); ++i) context.set_output(i, std::move(tensors[i]));
+}
+
+}  // namespace
+
+void If::infer(InferContext& context) const {
+  context.require(may_be_condition(context.input(0)), "the condition must be one bool");
+  const Graph& first = context.region(0);
+  const Graph& second = context.region(1);
+  check_arguments(context, 1, first);
+  check_arguments(context, 1, second);
+  context.require(first.outputs.size() == second.outputs.size(),
+                  "the branches have different numbers of outputs");
+  for (std::size_t i = 0; i < first.outputs.size(); ++i) {
+    const Type& a = first.outputs[i]->type();
+    const Type& b = second.outputs[i]->type();
+    context.require(a.kind == b.kind && a.encoding == b.encoding, "the branches' types differ");
+    context.support(a.rank() == b.rank(), "the branches' ranks differ");
+    context.add_output(covering_type(a, b));
+  }
+}
+
+void If::reference(EvalContext& context) const {
+  set_outputs(context,
+              context.run_region(is_true(context.input(0)) ? 0 : 1, arguments(context, 1)));
+}
+
+void Loop::infer(InferContext& context) const {
+  const Graph& condition = context.region(0);
+  const Graph& body = context.region(1);
+  check_arguments(context, 0, condition);
+  check_arguments(context, 0, body);
+  context.require(condition.outputs.size() == 1 && may_be_condition(condition.outputs[0]->type()),
+                  "the condition must give one bool");
+  context.require(body.outputs.size() == body.inputs.size(), "the body must give the next state");
+  for (std::size_t i = 0; i < body.inputs.size(); ++i) {
+    context.require(may_match(body.inputs[i]->type(), body.outputs[i]->type()),
+                    "the body changes the type or the fixed shape of state {}", i);
+    context.add_output(covering_type(body.inputs[i]->type(), body.outputs[i]->type()));
+  }
+}
+
+void Loop::reference(EvalContext& context) const {
+  std::vector<Tensor> state = arguments(context, 0);
+  while (is_true(context.run_region(0, state)[0])) state = context.run_region(1, state);
+  set_outputs(context, std::move(state));
+}
+
+}  // namespace sanderling::ops
