@@ -16,7 +16,9 @@ Value* Builder::input(const Encoding& encoding, const Shape& shape, ValueKind ki
   }
   verify(type);
   input_axes_ += type.rank();
-  return graph_.inputs.emplace_back(new_value({std::move(type)}));
+  Value* value = graph_.inputs.emplace_back(new_value({std::move(type)}));
+  value->is_input = true;
+  return value;
 }
 
 void Builder::output(Value* value) {

@@ -1,6 +1,7 @@
 #include "graph/dim.h"
 
 #include <algorithm>
+#include <functional>
 
 #include "base/checked.h"
 
@@ -184,6 +185,10 @@ Dims to_dims(std::span<const std::int64_t> shape) { return {shape.begin(), shape
 
 bool all_constant(std::span<const Dim> dims) {
   return std::ranges::all_of(dims, &Dim::is_constant);
+}
+
+bool may_be_equal(std::span<const Dim> a, std::span<const Dim> b) {
+  return std::ranges::equal(a, b, std::not_fn(provably_differ));
 }
 
 std::vector<std::int64_t> to_shape(std::span<const Dim> dims) {

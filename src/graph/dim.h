@@ -69,6 +69,8 @@ using Dims = std::vector<Dim>;
 
 Dims to_dims(std::span<const std::int64_t> shape);
 bool all_constant(std::span<const Dim> dims);
+/// False if the ranks or two constants differ.
+bool may_be_equal(std::span<const Dim> a, std::span<const Dim> b);
 /// -1 stands for a dimension that is not constant.
 std::vector<std::int64_t> to_shape(std::span<const Dim> dims);
 Dim product(std::span<const Dim> dims);

@@ -7,6 +7,7 @@ std::shared_ptr<Graph> clone(const Graph& imported) {
   for (const Value& value : imported.values) {
     graph->values.push_back({.id = value.id,
                              .fact = value.fact,
+                             .is_input = value.is_input,
                              .uses = value.uses,
                              .origin = {value.name.empty() ? nullptr : &value},
                              .sources = value.sources});

@@ -29,8 +29,9 @@ struct Value {
   int id = 0;  ///< Its place in Graph::values.
   Fact fact;
   Node* producer = nullptr;  ///< Null for an input or a constant.
-  int uses = 0;              ///< As an operand of a node or an output of the graph.
-  std::string name = {};     ///< In an imported graph, its name in the file, if it has one.
+  bool is_input = false;
+  int uses = 0;           ///< As an operand of a node or an output of the graph.
+  std::string name = {};  ///< In an imported graph, its name in the file, if it has one.
   Origin origin = {};
   Sources sources = Sources::kNone;  ///< Without a producer: the operators folded into it.
 

@@ -18,9 +18,9 @@ Sources Provenance::merge(Sources a, Sources b) {
   return static_cast<Sources>(-std::ssize(unions_));
 }
 
-std::vector<const SourceOperator*> Provenance::list(Sources sources) const {
+std::vector<const SourceOperator*> Provenance::list(std::vector<Sources> sets) const {
   std::set<int> seen;
-  std::vector<Sources> pending = {sources};
+  std::vector<Sources> pending = std::move(sets);
   while (!pending.empty()) {
     const int index = static_cast<int>(pending.back());
     pending.pop_back();
@@ -37,7 +37,7 @@ std::vector<const SourceOperator*> Provenance::list(Sources sources) const {
 
 std::string Provenance::describe(Sources sources) const {
   constexpr std::size_t kMostNamed = 4;
-  const std::vector<const SourceOperator*> operators = list(sources);
+  const std::vector<const SourceOperator*> operators = list({sources});
   std::string text;
   for (std::size_t i = 0; i < operators.size(); ++i) {
     if (i == kMostNamed) return fmt::format("{} and {} more", text, operators.size() - i);

@@ -23,8 +23,8 @@ class Provenance {
  public:
   Sources add(SourceOperator source);
   Sources merge(Sources a, Sources b);
-  /// In the order that they were added.
-  std::vector<const SourceOperator*> list(Sources sources) const;
+  /// The operators in any of the sets, in the order that they were added.
+  std::vector<const SourceOperator*> list(std::vector<Sources> sets) const;
   /// Such as "CONV_2D 'conv_1'", for messages. Empty for the empty set.
   std::string describe(Sources sources) const;
 

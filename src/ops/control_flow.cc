@@ -1,7 +1,5 @@
 #include "ops/control_flow.h"
 
-#include <algorithm>
-
 #include "graph/evaluate.h"
 #include "graph/infer.h"
 
@@ -9,9 +7,7 @@ namespace sanderling::ops {
 namespace {
 
 bool may_match(const Type& a, const Type& b) {
-  const auto may_be_equal = [](const Dim& x, const Dim& y) { return !provably_differ(x, y); };
-  return a.kind == b.kind && a.encoding == b.encoding &&
-         std::ranges::equal(a.shape, b.shape, may_be_equal);
+  return a.kind == b.kind && a.encoding == b.encoding && may_be_equal(a.shape, b.shape);
 }
 
 bool may_be_condition(const Type& type) {

@@ -1,7 +1,5 @@
 #include "ops/epilogue.h"
 
-#include <algorithm>
-
 #include "graph/evaluate.h"
 #include "graph/infer.h"
 
@@ -12,8 +10,7 @@ void infer_epilogue(InferContext& context, const Epilogue& epilogue, Type produc
     ensure(step.result.dtype == product.dtype(), "an epilogue keeps one dtype");
     product.encoding = step.result;
     if (const auto* add = std::get_if<AddOperand>(&step.operation)) {
-      const auto may_match = [](const Dim& a, const Dim& b) { return !provably_differ(a, b); };
-      context.require(std::ranges::equal(context.input(add->input).shape, product.shape, may_match),
+      context.require(may_be_equal(context.input(add->input).shape, product.shape),
                       "the added operand's shape is not the result's");
     }
   }

@@ -1,0 +1,62 @@
+/// What a back end makes of a node, and how the runtime drives it: a node is lowered once to a
+/// Step, which is bound to each set of shapes as a Task, whose tiles run on any thread in any
+/// order.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "graph/type.h"
+
+namespace sanderling {
+
+/// The memory of one run of a step. The output overlaps no input.
+struct StepMemory {
+  const std::byte* const* inputs;  ///< One for each operand, aligned for its type.
+  std::byte* output;
+  std::byte* scratch;  ///< This thread's own, aligned to a cache line.
+
+  template <typename T>
+  const T* input(int index) const {
+    return reinterpret_cast<const T*>(inputs[index]);
+  }
+  template <typename T>
+  T* output_as() const {
+    return reinterpret_cast<T*>(output);
+  }
+};
+
+struct Task {
+  std::int64_t tiles = 1;  ///< Each takes about 100 microseconds at most.
+  /// Neither throws nor allocates.
+  std::function<void(std::int64_t tile, const StepMemory& memory)> run;
+  std::int64_t scratch_bytes = 0;
+};
+
+/// A node's operands and result with real shapes. The result is not empty.
+struct StepShapes {
+  std::span<const Fact* const> inputs;
+  const Fact& result;
+  int threads;  ///< It may decide how work is cut, but never the order of a sum.
+
+  Shape input(int index) const { return to_shape(inputs[index]->type.shape); }
+  Shape output() const { return to_shape(result.type.shape); }
+};
+
+/// With neither `bind` nor `is_alias`, the node runs on its reference.
+struct Step {
+  std::string kernel = {};
+  /// May decline a shape, and leave it to the reference, unless the step has packed an operand.
+  std::function<std::optional<Task>(const StepShapes& shapes)> bind = nullptr;
+  /// Constant operands that the step has taken in, and does not read during a run.
+  std::vector<int> packed_inputs = {};
+  /// The output is the bytes of operand 0.
+  bool is_alias = false;
+};
+
+}  // namespace sanderling

@@ -1,0 +1,61 @@
+/// A stretch of a Program fitted to real shapes: tasks, and a place for every value.
+///
+/// A binding runs from one instruction for as long as inference can tell each size. For most models
+/// that is the whole Program. Where a size depends on data, the binding ends, and the next begins
+/// with that data in hand. Values that pass between bindings, like a run's inputs and outputs, are
+/// "live" tensors outside the arena.
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "runtime/program.h"
+
+namespace sanderling {
+
+/// One value in one binding.
+struct Slot {
+  enum class Place {
+    kIncoming,  ///< Live before the binding began.
+    kConstant,  ///< In `fact.data`, or nowhere if it has been packed.
+    kArena,     ///< At `offset`.
+    kOutgoing,  ///< Allocated for each run, and live afterwards.
+    kAlias,     ///< Wherever slot `root` is.
+  };
+  const Value* value;
+  Fact fact;
+  Shape shape;
+  Place place;
+  int root;  ///< Its own index, unless it is an alias.
+  std::int64_t offset = 0;
+};
+
+struct BoundStep {
+  const Node* node;
+  std::vector<int> inputs = {};  ///< Slots; -1 for an operand left out.
+  std::vector<int> outputs = {};
+  std::optional<Task> task = {};  ///< Without one, the reference runs.
+};
+
+struct Binding {
+  int begin = 0;
+  int end = 0;
+  std::deque<Slot> slots = {};
+  std::vector<BoundStep> steps = {};
+  std::vector<int> incoming = {};  ///< The slots of the live tensors that it was fitted to.
+  std::vector<int> outgoing = {};  ///< The slots that it makes and later instructions need.
+  std::int64_t arena_bytes = 0;
+  std::int64_t scratch_bytes = 0;  ///< For each thread.
+
+  /// Whether the live tensors, indexed by value id, have the shapes and contents that it assumes.
+  bool suits(std::span<const Tensor> live) const;
+};
+
+/// Binds from instruction `begin`, which must not allocate its own outputs. Throws, naming the
+/// operator, if the shapes do not suit one.
+Binding bind(const Program& program, int begin, std::span<const Tensor> live, int threads,
+             const Stop& stop);
+
+}  // namespace sanderling

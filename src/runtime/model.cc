@@ -1,0 +1,50 @@
+#include <algorithm>
+
+#include "base/error.h"
+#include "runtime/model_state.h"
+#include "runtime/plan_report.h"
+#include "runtime/signature.h"
+
+namespace sanderling {
+
+std::size_t Model::State::signature_index(std::string_view key) const {
+  if (key.empty() && signatures.size() == 1) return 0;
+  const auto found =
+      std::ranges::find(signatures, key.empty() ? "serving_default" : key, &Signature::key);
+  if (found != signatures.end()) return found - signatures.begin();
+  const std::string keys = quote_names(signatures, &Signature::key);
+  if (key.empty()) fail(ErrorCode::kUnknownSignature, "name one of the signatures {}", keys);
+  fail(ErrorCode::kUnknownSignature, "there is no signature '{}'; the signatures are {}", key,
+       keys);
+}
+
+Model::Model(std::shared_ptr<const State> state) : state_(std::move(state)) {}
+
+const std::string& Model::format() const { return state_->format; }
+const Metadata& Model::metadata() const { return state_->imported.metadata; }
+const std::vector<Signature>& Model::signatures() const { return state_->signatures; }
+
+const Signature& Model::signature(std::string_view key) const {
+  return state_->signatures[state_->signature_index(key)];
+}
+
+std::map<std::string, std::int64_t> Model::operator_counts() const {
+  return state_->imported.operator_counts;
+}
+
+Plan Model::plan(std::string_view key, const std::map<std::string, Shape>& shapes) const {
+  const std::size_t index = state_->signature_index(key);
+  const Signature& signature = state_->signatures[index];
+  for (const auto& [name, shape] : shapes) check_input_shape(find_input(signature, name), shape);
+  std::vector<Shape> input_shapes;
+  for (const TensorInfo& input : signature.inputs) {
+    const auto given = shapes.find(input.name);
+    input_shapes.push_back(given == shapes.end() ? input.example_shape : given->second);
+  }
+  return {std::string(to_string(state_->instruction_set)),
+          report_steps(state_->programs[index], input_shapes)};
+}
+
+std::string_view version() { return SANDERLING_VERSION; }
+
+}  // namespace sanderling

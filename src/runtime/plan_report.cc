@@ -1,0 +1,83 @@
+#include "runtime/plan_report.h"
+
+#include <algorithm>
+
+#include "graph/infer.h"
+#include "ops/cost.h"
+
+namespace sanderling {
+namespace {
+
+/// Its own source operators and those folded into its constants. Glue has none, so it borrows from
+/// the nearest node that feeds it.
+std::vector<std::string> source_names(const Graph& graph, const Node& node) {
+  const Node* owner = &node;
+  while (owner->sources == Sources::kNone && owner->input(0) && owner->input(0)->producer) {
+    owner = owner->input(0)->producer;
+  }
+  std::vector<Sources> sets = {owner->sources};
+  for (const Value* input : node.inputs) {
+    if (input && !input->producer) sets.push_back(input->sources);
+  }
+  std::vector<std::string> names;
+  for (const SourceOperator* source : graph.provenance->list(sets)) names.push_back(source->name);
+  return names;
+}
+
+bool runs_on_reference(const Step& step, std::span<const Fact* const> inputs, const Fact& output) {
+  if (step.is_alias) return false;
+  if (!step.bind) return true;
+  const auto is_sized = [](const Fact* fact) { return !fact || all_constant(fact->type.shape); };
+  const bool can_bind =
+      std::ranges::all_of(inputs, is_sized) && is_sized(&output) && product(output.type.shape) != 0;
+  return can_bind && !step.bind({inputs, output, 1});
+}
+
+PlanStep report_step(const Graph& graph, const Instruction& instruction,
+                     std::span<const Fact* const> inputs, const Fact& output) {
+  const Node& node = *instruction.node;
+  PlanStep step{instruction.step.kernel, false, source_names(graph, node), output.type.dtype(),
+                to_shape(output.type.shape)};
+  if (output.data) {
+    step.kernel = "constant";
+  } else if (!node.regions.empty()) {
+    step.kernel = node.op.name();
+  } else {
+    step.flops = ops::count_flops(node, inputs, output.type);
+    step.reference = runs_on_reference(instruction.step, inputs, output);
+    if (step.reference) step.kernel = fmt::format("reference_{}", node.op.name());
+  }
+  return step;
+}
+
+void report(const Program& program, std::span<const Shape> input_shapes,
+            std::vector<PlanStep>& steps) {
+  const Graph& graph = *program.graph;
+  std::vector<Fact> facts;
+  for (const Value& value : graph.values) facts.push_back(value.fact);
+  for (std::size_t i = 0; i < input_shapes.size(); ++i) {
+    element_count(input_shapes[i]);
+    facts[graph.inputs[i]->id].type.shape = to_dims(input_shapes[i]);
+  }
+  for (const Instruction& instruction : program.instructions) {
+    const Node& node = *instruction.node;
+    std::vector<const Fact*> inputs;
+    for (const Value* input : node.inputs) inputs.push_back(input ? &facts[input->id] : nullptr);
+    std::vector<Fact> outputs =
+        with_context([&] { return infer(node, inputs); }, [&] { return describe(graph, node); });
+    steps.push_back(report_step(graph, instruction, inputs, outputs.empty() ? Fact() : outputs[0]));
+    for (std::size_t i = 0; i < outputs.size(); ++i)
+      facts[node.outputs[i]->id] = std::move(outputs[i]);
+    for (const Program& region : instruction.regions) report(region, {}, steps);
+  }
+}
+
+}  // namespace
+
+std::vector<PlanStep> report_steps(const Program& program, std::span<const Shape> input_shapes) {
+  std::vector<PlanStep> steps;
+  report(program, input_shapes, steps);
+  return steps;
+}
+
+}  // namespace sanderling

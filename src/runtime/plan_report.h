@@ -1,0 +1,16 @@
+#pragma once
+
+#include <sanderling/model_info.h>
+
+#include <span>
+#include <vector>
+
+#include "runtime/program.h"
+
+namespace sanderling {
+
+/// Describes each instruction for these input shapes, without running any. The steps of a region
+/// follow the step that owns it.
+std::vector<PlanStep> report_steps(const Program& program, std::span<const Shape> input_shapes);
+
+}  // namespace sanderling
