@@ -1,0 +1,92 @@
+/// How values cross between Python and C++. Everything here needs the GIL.
+#pragma once
+
+#include <nanobind/nanobind.h>
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/vector.h>
+#include <sanderling/error.h>
+#include <sanderling/session.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+
+/// Stands in for <nanobind/stl/string.h>, which refuses bytes that are not UTF-8. A file's names
+/// may hold any, and must find their tensors again, so they are escaped as `os.fsdecode` does.
+template <>
+struct nanobind::detail::type_caster<std::string> {
+  NB_TYPE_CASTER(std::string, const_name("str"))
+
+  bool from_python(handle source, std::uint32_t, cleanup_list*) noexcept {
+    const auto encoded =
+        steal<bytes>(PyUnicode_AsEncodedString(source.ptr(), "utf-8", "surrogateescape"));
+    if (!encoded.is_valid()) {
+      PyErr_Clear();
+      return false;
+    }
+    value.assign(encoded.c_str(), encoded.size());
+    return true;
+  }
+
+  static handle from_cpp(const std::string& text, rv_policy, cleanup_list*) noexcept {
+    return PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "surrogateescape");
+  }
+};
+
+namespace sanderling::python {
+
+namespace nb = nanobind;
+
+/// For messages and labels, which are printed: a byte that is not UTF-8 becomes "\xNN".
+nb::str printable(std::string_view text);
+
+/// Throws kInvalidArgument: "`name` must be `expected`, not ...".
+[[noreturn]] void reject(nb::handle value, std::string_view name, std::string_view expected);
+
+/// Converts a caller's value. One of the wrong kind is an Error, not nanobind's TypeError.
+template <typename T>
+T argument(nb::handle value, std::string_view name, std::string_view expected) {
+  T result{};
+  if (!nb::try_cast(value, result)) reject(value, name, expected);
+  return result;
+}
+
+/// A string for which None means empty.
+std::string optional_text(nb::handle value, std::string_view name);
+
+/// `timeout` is in seconds. Each may be None.
+RunOptions to_run_options(nb::handle timeout, nb::handle cancel);
+
+/// Whether `source` is a file's content rather than its path. NumPy's strings have memory too.
+inline bool holds_bytes(nb::handle source) {
+  return PyObject_CheckBuffer(source.ptr()) != 0 && !nb::isinstance<nb::str>(source);
+}
+
+/// A Python object's contiguous memory, which cannot move or be freed while this lives.
+class BorrowedBytes {
+ public:
+  BorrowedBytes(nb::handle object, std::string_view name);
+  BorrowedBytes(const BorrowedBytes&) = delete;
+  BorrowedBytes& operator=(const BorrowedBytes&) = delete;
+  ~BorrowedBytes() { PyBuffer_Release(&buffer_); }
+
+  std::span<const std::byte> bytes() const {
+    return {static_cast<const std::byte*>(buffer_.buf), static_cast<std::size_t>(buffer_.len)};
+  }
+
+ private:
+  Py_buffer buffer_{};
+};
+
+/// Calls `work`, which must touch no Python object, while other Python threads run.
+template <typename Work>
+auto without_gil(const Work& work) {
+  const nb::gil_scoped_release released;
+  return work();
+}
+
+}  // namespace sanderling::python

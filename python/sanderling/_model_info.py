@@ -1,0 +1,82 @@
+"""What a Model says about itself. These mirror <sanderling/model_info.h>."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+
+@dataclass(frozen=True, kw_only=True)
+class Quantization:
+    """real = scale * (stored - zero_point).
+
+    One pair serves the whole tensor, or each index along `axis`, or each run of `block_size`
+    indices along `axis` at every index of the other axes.
+    """
+
+    scales: list[float]
+    zero_points: list[int]
+    axis: int
+    """0 when there is one scale."""
+    block_size: int
+    """0 unless quantised in blocks."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class TensorInfo:
+    """An input or output of a signature."""
+
+    name: str
+    dtype: np.dtype[Any]
+    shape: tuple[int, ...]
+    """-1 marks a dynamic dimension."""
+    quantization: Quantization | None
+    example_shape: tuple[int, ...]
+    """For an input, `shape` with its dynamic dimensions filled in."""
+    producer: str
+    """For an output, the operator that computes it, such as "softmax"."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Signature:
+    """An entry point of a model. Inputs and outputs are in the file's order."""
+
+    key: str
+    inputs: list[TensorInfo]
+    outputs: list[TensorInfo]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Metadata:
+    """What the file says about its first input and output. A field is empty if it is silent."""
+
+    mean: list[float]
+    """The input is (pixel - mean) / std, pixels being 0 to 255."""
+    std: list[float]
+    channel_order: str
+    layout: str
+    resize: str
+    labels: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class PlanStep:
+    """One kernel's work. `dtype` and `shape` are those of its first output."""
+
+    kernel: str
+    reference: bool
+    """No tuned kernel took it, so a plain serial loop runs it."""
+    sources: list[str]
+    """The names of the file's operators that it computes."""
+    dtype: np.dtype[Any]
+    shape: tuple[int, ...]
+    flops: int
+    """A multiply-add counts as two."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    """The steps that a run takes, in order."""
+
+    instruction_set: str
+    steps: list[PlanStep]
