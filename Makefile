@@ -1,0 +1,87 @@
+# make            builds build/release/sanderling
+# make demo       installs what building needs, builds, and classifies a photograph
+# make test       installs what testing needs, and runs the C++, Python and sanitizer tests
+# make test-full  runs the slow suites too
+# make lint       checks formatting, clang-tidy, ruff, mypy and the direction of includes
+# make format     formats C++ and Python in place
+# make bench      times MobileNetV2 beside other runtimes; pass options as ARGS="--threads 1"
+# make clean      removes build/ and .venv/
+
+PYTHON ?= python3
+VENV_PYTHON := .venv/bin/python
+CXX_FILES = $(shell find benchmarks include python src tests tools -name '*.cc' -o -name '*.h')
+CTEST = ctest --parallel $(shell nproc) --preset
+# Before GCC 14, the sanitizers crash at random under the wide address randomisation of new kernels.
+FIXED_ADDRESSES = $(shell setarch -R true 2>/dev/null && echo setarch -R)
+
+export SANDERLING_CORPUS ?= $(CURDIR)/../shared/corpus
+
+# The targets share build folders, and each of their tools uses every core by itself.
+.NOTPARALLEL:
+.PHONY: all demo develop test test-cpp test-python test-asan test-tsan test-full lint format bench \
+        clean build-packages test-packages lint-packages
+
+all:
+	cmake --preset release -DSANDERLING_TESTS=OFF -DSANDERLING_PYTHON=OFF \
+	  && cmake --build --preset release || { tools/packages.sh advise build; exit 1; }
+
+demo: build-packages all
+	build/release/sanderling classify demo/resnet18.onnx demo/cat.png
+
+# The release build, with the C++ tests and the Python package that .venv imports.
+develop: test-packages .venv/installed
+	cmake --preset release -DSANDERLING_TESTS=ON -DSANDERLING_PYTHON=ON \
+	  -DPython_EXECUTABLE="$(CURDIR)/$(VENV_PYTHON)"
+	cmake --build --preset release
+
+test: test-cpp test-python test-asan test-tsan
+
+test-cpp: develop
+	$(CTEST) release
+
+test-python: develop
+	$(VENV_PYTHON) -m pytest
+
+test-asan test-tsan: test-%: test-packages
+	cmake --preset $*
+	$(FIXED_ADDRESSES) cmake --build --preset $*
+	$(FIXED_ADDRESSES) $(CTEST) $*
+
+test-full: test
+	$(VENV_PYTHON) -m pytest -m slow
+
+# clang-tidy needs the build's flags and generated headers.
+lint: lint-packages develop
+	@echo clang-format-19 --dry-run --Werror ...
+	@clang-format-19 --dry-run --Werror $(CXX_FILES)
+	$(VENV_PYTHON) -m ruff check
+	$(VENV_PYTHON) -m ruff format --check
+	$(VENV_PYTHON) -m mypy
+	$(VENV_PYTHON) tools/check_includes.py
+	$(VENV_PYTHON) tools/tidy.py build/release
+
+format: lint-packages .venv/installed
+	@clang-format-19 -i $(CXX_FILES)
+	$(VENV_PYTHON) -m ruff check --select I --fix
+	$(VENV_PYTHON) -m ruff format
+
+bench: develop
+	$(VENV_PYTHON) -m benchmarks $(ARGS)
+
+clean:
+	rm -rf build .venv
+
+build-packages:
+	@tools/packages.sh install build
+test-packages:
+	@tools/packages.sh install build test
+lint-packages:
+	@tools/packages.sh install build test lint
+
+# The .pth file makes the package in the build tree importable. Its path is from site-packages.
+.venv/installed: requirements-dev.txt | test-packages
+	$(PYTHON) -m venv .venv
+	$(VENV_PYTHON) -m pip install --quiet --disable-pip-version-check --requirement $<
+	echo ../../../../build/release/python \
+	  > "$$($(VENV_PYTHON) -c 'import site; print(site.getsitepackages()[0])')/sanderling.pth"
+	touch $@
