@@ -41,7 +41,7 @@ void Quantize::reference(EvalContext& context) const { copy_reals(context, conte
 void Dequantize::infer(InferContext& context) const {
   const Type& x = context.input(0);
   context.require(x.is_quantized(), "the operand is not quantised");
-  context.add_output({{DType::kFloat32}, x.shape});
+  context.add_output({Encoding(), x.shape});
 }
 
 void Dequantize::reference(EvalContext& context) const {

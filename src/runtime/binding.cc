@@ -155,8 +155,8 @@ bool Binding::suits(std::span<const Tensor> live) const {
   });
 }
 
-Binding bind(const Program& program, int begin, std::span<const Tensor> live, int threads,
-             const Stop& stop) {
+Binding make_binding(const Program& program, int begin, std::span<const Tensor> live, int threads,
+                     const Stop& stop) {
   Binder binder(program, begin, live, threads);
   const auto name = [&] {
     return describe(*program.graph, *program.instructions[binder.end()].node);

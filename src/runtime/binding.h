@@ -55,7 +55,7 @@ struct Binding {
 
 /// Binds from instruction `begin`, which must not allocate its own outputs. Throws, naming the
 /// operator, if the shapes do not suit one.
-Binding bind(const Program& program, int begin, std::span<const Tensor> live, int threads,
-             const Stop& stop);
+Binding make_binding(const Program& program, int begin, std::span<const Tensor> live, int threads,
+                     const Stop& stop);
 
 }  // namespace sanderling

@@ -57,7 +57,7 @@ const Binding& Executor::find_binding(int begin, const Stop& stop) {
   if (found != bindings.end()) {
     bindings.splice(bindings.begin(), bindings, found);
   } else {
-    bindings.push_front(bind(program_, begin, live_, workers_.threads, stop));
+    bindings.push_front(make_binding(program_, begin, live_, workers_.threads, stop));
     if (bindings.size() > kMaxBindings) bindings.pop_back();
   }
   return bindings.front();

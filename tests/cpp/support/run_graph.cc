@@ -1,0 +1,28 @@
+#include "support/run_graph.h"
+
+#include "backends/cpu/lower.h"
+#include "runtime/executor.h"
+
+namespace sanderling::test {
+
+std::shared_ptr<Graph> new_graph() {
+  return std::make_shared<Graph>(std::make_shared<Provenance>());
+}
+
+Program lower_graph(const Graph& graph, kernels::InstructionSet instruction_set) {
+  const auto lower = [&](const Node& node) { return cpu::lower(node, instruction_set, Stop()); };
+  return compile(clone(graph), lower, Stop());
+}
+
+std::vector<Tensor> run_reference(const Graph& graph, const std::vector<Tensor>& inputs) {
+  return run_program(compile(clone(graph), [](const Node&) { return Step(); }, Stop()), inputs);
+}
+
+std::vector<Tensor> run_program(const Program& program, const std::vector<Tensor>& inputs,
+                                int threads) {
+  constexpr int kPoolSize = 4;
+  static ThreadPool pool(kPoolSize);
+  return Executor(program, {&pool, threads}).run(inputs, Stop());
+}
+
+}  // namespace sanderling::test
