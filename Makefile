@@ -15,6 +15,9 @@ CTEST = ctest --parallel $(shell nproc) --preset
 FIXED_ADDRESSES = $(shell setarch -R true 2>/dev/null && echo setarch -R)
 
 export SANDERLING_CORPUS ?= $(CURDIR)/../shared/corpus
+# Lets ccache share objects between checkouts.
+export CCACHE_BASEDIR ?= $(CURDIR)
+export CCACHE_NOHASHDIR ?= 1
 
 # The targets share build folders, and each of their tools uses every core by itself.
 .NOTPARALLEL:
