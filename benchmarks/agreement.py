@@ -1,0 +1,41 @@
+"""Whether two engines computed the same thing, so that their times can be compared.
+
+This catches a broken or cheapened run. The tests hold results to tighter bounds.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from benchmarks.workload import Tensors
+
+# Tight enough to expose bf16 arithmetic, which is off by 3e-3 or more.
+FLOAT_TOLERANCE = 1e-4
+# Runtimes round differently, and each layer amplifies the last one's differences.
+QUANTIZED_TOLERANCE = 0.25
+
+
+def disagreement(actual: Tensors, expected: Tensors, *, quantized: bool) -> str | None:
+    """Describes the first output that is too far from what was expected."""
+    tolerance = QUANTIZED_TOLERANCE if quantized else FLOAT_TOLERANCE
+    for name, wanted in expected.items():
+        if actual[name].shape != wanted.shape:
+            return f"output {name!r} has shape {actual[name].shape}, not {wanted.shape}"
+        error = _relative_error(actual[name], wanted, quantized=quantized)
+        if not error <= tolerance:  # NaN fails too.
+            return f"output {name!r} is off by {error:.2g}, and {tolerance:g} is allowed"
+    return None
+
+
+def _relative_error(actual: NDArray[Any], expected: NDArray[Any], *, quantized: bool) -> float:
+    """The largest error over the largest value. If quantised, the RMS error over the deviation,
+    which no zero point inflates."""
+    if np.array_equal(actual, expected):
+        return 0
+    wanted = expected.astype(np.float64)
+    errors = actual - wanted
+    with np.errstate(divide="ignore"):
+        if quantized and wanted.size > 1:
+            return float(np.sqrt(np.mean(errors**2)) / wanted.std())
+        return float(np.abs(errors).max() / np.abs(wanted).max())
