@@ -23,13 +23,14 @@ def dtype_named(name: str) -> np.dtype[Any]:
     except ImportError as error:
         message = "the model has bfloat16 tensors, which need `pip install ml_dtypes`"
         raise Error(ErrorCode.UNSUPPORTED, message) from error
-    return np.dtype(ml_dtypes.bfloat16)
+    bfloat16: type[np.generic] = ml_dtypes.bfloat16
+    return np.dtype(bfloat16)
 
 
 # NumPy takes microseconds to spell a name, which is as long as a small model runs.
 @functools.lru_cache(maxsize=64)
 def _name_of(dtype: np.dtype[Any]) -> str:
-    return dtype.name if dtype.isnative else f"byte-swapped {dtype.name}"
+    return dtype.name
 
 
 def to_input(name: str, value: object) -> tuple[str, str, Array]:
@@ -38,14 +39,14 @@ def to_input(name: str, value: object) -> tuple[str, str, Array]:
         message = f"input {name!r} must be a NumPy array, not {type(value).__name__}"
         raise Error(ErrorCode.WRONG_TYPE, message)
     array = np.asarray(value)
-    if not (array.flags.c_contiguous and array.flags.aligned):
+    if not (array.flags.c_contiguous and array.flags.aligned and array.dtype.isnative):
         array = copy_of(array)
     return name, _name_of(array.dtype), array
 
 
 def copy_of(array: Array) -> Array:
-    """A dense copy. A broadcast view can stand for more elements than memory holds."""
+    """A dense copy in native byte order. A broadcast view can be larger than all memory."""
     try:
-        return array.copy()
+        return array.astype(array.dtype.newbyteorder("="), order="C")
     except MemoryError as error:
         raise Error(ErrorCode.OUT_OF_MEMORY, str(error)) from error
