@@ -1,0 +1,2 @@
+find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
+target_include_directories(sanderling_objects SYSTEM PRIVATE ${PROTOZERO_INCLUDE_DIR})

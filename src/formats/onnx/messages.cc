@@ -1,0 +1,254 @@
+#include "formats/onnx/messages.h"
+
+#include <algorithm>
+#include <array>
+#include <protozero/pbf_reader.hpp>
+
+#include "formats/refusals.h"
+
+namespace sanderling::onnx {
+namespace {
+
+using Field = protozero::pbf_reader;
+using Wire = protozero::pbf_wire_type;
+
+// protozero asserts that a field is read as its wire type, so each case names both.
+constexpr std::uint32_t varint(std::uint32_t number) {
+  return protozero::tag_and_type(number, Wire::varint);
+}
+constexpr std::uint32_t fixed32(std::uint32_t number) {
+  return protozero::tag_and_type(number, Wire::fixed32);
+}
+constexpr std::uint32_t fixed64(std::uint32_t number) {
+  return protozero::tag_and_type(number, Wire::fixed64);
+}
+constexpr std::uint32_t delimited(std::uint32_t number) {
+  return protozero::tag_and_type(number, Wire::length_delimited);
+}
+
+Field fields_of(std::span<const std::byte> bytes) {
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
+
+std::string_view text(Field& field) {
+  const protozero::data_view view = field.get_view();
+  return {view.data(), view.size()};
+}
+
+void append_packed(Field& field, Integers& values) {
+  for (const std::int64_t value : field.get_packed_int64()) values.push_back(value);
+}
+
+template <typename Float>
+void append_packed(Field& field, std::vector<Float>& values) {
+  const std::string_view packed = text(field);
+  const auto bytes = std::as_bytes(std::span(packed));
+  formats::require(bytes.size() % sizeof(Float) == 0, "a list of floats ends inside a number");
+  for (std::size_t i = 0; i < bytes.size() / sizeof(Float); ++i) {
+    values.push_back(load_unaligned<Float>(bytes.data(), static_cast<std::int64_t>(i)));
+  }
+}
+
+std::string_view normal_domain(std::string_view domain) {
+  return domain == "ai.onnx" ? std::string_view() : domain;
+}
+
+Property read_property(Field field) {
+  Property property;
+  while (field.next()) {
+    switch (field.tag_and_type()) {
+      case delimited(1): property.key = text(field); break;
+      case delimited(2): property.value = text(field); break;
+      default: field.skip();
+    }
+  }
+  return property;
+}
+
+TensorMessage read_tensor(Field field) {
+  TensorMessage tensor;
+  while (field.next()) {
+    switch (field.tag_and_type()) {
+      case varint(1): tensor.shape.push_back(field.get_int64()); break;
+      case delimited(1): append_packed(field, tensor.shape); break;
+      case varint(2): tensor.data_type = field.get_int64(); break;
+      case fixed32(4): tensor.floats.push_back(field.get_float()); break;
+      case delimited(4): append_packed(field, tensor.floats); break;
+      // Fields 5, 7 and 11 hold int32, int64 and uint64.
+      case varint(5):
+      case varint(7):
+      case varint(11): tensor.integers.push_back(field.get_int64()); break;
+      case delimited(5):
+      case delimited(7):
+      case delimited(11): append_packed(field, tensor.integers); break;
+      case delimited(8): tensor.name = text(field); break;
+      case delimited(9): tensor.raw_data = text(field); break;
+      case fixed64(10): tensor.doubles.push_back(field.get_double()); break;
+      case delimited(10): append_packed(field, tensor.doubles); break;
+      case delimited(13): tensor.external_data.push_back(read_property(field.get_message())); break;
+      case varint(14): tensor.is_external = field.get_int64() == 1; break;
+      default: field.skip();
+    }
+  }
+  return tensor;
+}
+
+std::string_view read_sparse_name(Field field) {
+  return field.next(1, Wire::length_delimited) ? read_tensor(field.get_message()).name : "";
+}
+
+Attribute read_attribute(Field field) {
+  Attribute attribute;
+  while (field.next()) {
+    switch (field.tag_and_type()) {
+      case delimited(1): attribute.name = text(field); break;
+      case fixed32(2): attribute.real = field.get_float(); break;
+      case varint(3): attribute.integer = field.get_int64(); break;
+      case delimited(4):
+      case delimited(5): attribute.bytes = text(field); break;
+      case fixed32(7): attribute.reals.push_back(field.get_float()); break;
+      case delimited(7): append_packed(field, attribute.reals); break;
+      case varint(8): attribute.integers.push_back(field.get_int64()); break;
+      case delimited(8): append_packed(field, attribute.integers); break;
+      case varint(20): attribute.kind = static_cast<Attribute::Kind>(field.get_int32()); break;
+      default: field.skip();
+    }
+  }
+  return attribute;
+}
+
+NodeMessage read_node(Field field) {
+  NodeMessage node;
+  while (field.next()) {
+    switch (field.tag_and_type()) {
+      case delimited(1): node.inputs.push_back(text(field)); break;
+      case delimited(2): node.outputs.push_back(text(field)); break;
+      case delimited(3): node.name = text(field); break;
+      case delimited(4): node.type = text(field); break;
+      case delimited(5): node.attributes.push_back(read_attribute(field.get_message())); break;
+      case delimited(6): node.description = text(field); break;
+      case delimited(7): node.domain = normal_domain(text(field)); break;
+      default: field.skip();
+    }
+  }
+  return node;
+}
+
+Shape read_shape(Field field) {
+  Shape shape;
+  while (field.next(1, Wire::length_delimited)) {
+    Field dimension = field.get_message();
+    const std::int64_t size = dimension.next(1, Wire::varint) ? dimension.get_int64() : -1;
+    shape.push_back(std::max<std::int64_t>(size, -1));
+  }
+  return shape;
+}
+
+void read_type(Field type, Port& port) {
+  if (!type.next(1, Wire::length_delimited)) return;
+  for (Field field = type.get_message(); field.next();) {
+    switch (field.tag_and_type()) {
+      case varint(1): port.data_type = field.get_int64(); break;
+      case delimited(2): port.shape = read_shape(field.get_message()); break;
+      default: field.skip();
+    }
+  }
+}
+
+Port read_port(Field field) {
+  Port port;
+  while (field.next()) {
+    switch (field.tag_and_type()) {
+      case delimited(1): port.name = text(field); break;
+      case delimited(2): read_type(field.get_message(), port); break;
+      default: field.skip();
+    }
+  }
+  return port;
+}
+
+void read_graph(Field field, GraphMessage& graph) {
+  while (field.next()) {
+    switch (field.tag_and_type()) {
+      case delimited(1): graph.nodes.push_back(read_node(field.get_message())); break;
+      case delimited(5): graph.initializers.push_back(read_tensor(field.get_message())); break;
+      case delimited(11): graph.inputs.push_back(read_port(field.get_message())); break;
+      case delimited(12): graph.outputs.push_back(read_port(field.get_message())); break;
+      case delimited(15):
+        graph.sparse_initializers.push_back(read_sparse_name(field.get_message()));
+        break;
+      default: field.skip();
+    }
+  }
+}
+
+void read_opset(Field field, ModelMessage& model) {
+  std::string_view domain;
+  std::int64_t version = 0;
+  while (field.next()) {
+    switch (field.tag_and_type()) {
+      case delimited(1): domain = normal_domain(text(field)); break;
+      case varint(2): version = field.get_int64(); break;
+      default: field.skip();
+    }
+  }
+  if (domain.empty()) model.opset = version;
+}
+
+ModelMessage read_model(Field field) {
+  ModelMessage model;
+  while (field.next()) {
+    switch (field.tag_and_type()) {
+      case delimited(7):
+        read_graph(field.get_message(), model.graph ? *model.graph : model.graph.emplace());
+        break;
+      case delimited(8): read_opset(field.get_message(), model); break;
+      case delimited(14): model.properties.push_back(read_property(field.get_message())); break;
+      default: field.skip();
+    }
+  }
+  return model;
+}
+
+template <typename Message>
+Message parse(Message (*read)(Field), std::span<const std::byte> bytes) {
+  try {
+    return read(fields_of(bytes));
+  } catch (const protozero::end_of_buffer_exception&) {
+    fail(ErrorCode::kInvalidModel,
+         "the ONNX model is truncated or damaged: it ends inside a field");
+  } catch (const protozero::exception& error) {
+    fail(ErrorCode::kInvalidModel, "the ONNX model is damaged: {}", error.what());
+  }
+}
+
+}  // namespace
+
+bool looks_like_model(std::span<const std::byte> bytes) {
+  // The format has no magic number. A model has a version, and only these fields before its graph.
+  constexpr std::uint32_t kVersion = varint(1);
+  constexpr std::uint32_t kGraph = delimited(7);
+  constexpr std::array kOthers = {delimited(2),  delimited(3),  delimited(4),
+                                  varint(5),     delimited(6),  delimited(8),
+                                  delimited(14), delimited(20), delimited(25)};
+  bool has_version = false;
+  try {
+    for (Field field = fields_of(bytes); field.next(); field.skip()) {
+      const std::uint32_t tag = field.tag_and_type();
+      if (tag == kGraph) return has_version;
+      if (tag != kVersion && std::ranges::count(kOthers, tag) == 0) return false;
+      has_version = has_version || tag == kVersion;
+    }
+  } catch (const protozero::exception&) {
+    return has_version;
+  }
+  return has_version;
+}
+
+ModelMessage parse_model(std::span<const std::byte> bytes) { return parse(read_model, bytes); }
+
+TensorMessage parse_tensor(std::string_view bytes) {
+  return parse(read_tensor, std::as_bytes(std::span(bytes)));
+}
+
+}  // namespace sanderling::onnx

@@ -1,0 +1,35 @@
+/// The table of ONNX operators. Each file in rules/ holds one family, and ends with its rows.
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "formats/decompose.h"
+#include "formats/onnx/operator.h"
+#include "formats/rule.h"
+
+namespace sanderling::onnx {
+
+using BinaryFunction = ops::Binary::Function;
+using ReduceFunction = ops::Reduce::Function;
+using UnaryFunction = ops::Unary::Function;
+using formats::require;
+using formats::Results;
+using formats::support;
+/// A type outside the standard domain has its domain before it, as in "com.microsoft.QGemm".
+using Rule = formats::Rule<Operator>;
+
+std::span<const Rule> elementwise_rules();
+std::span<const Rule> matrix_rules();
+std::span<const Rule> movement_rules();
+std::span<const Rule> normalization_rules();
+std::span<const Rule> quantized_rules();
+std::span<const Rule> reduction_rules();
+std::span<const Rule> resize_rules();
+std::span<const Rule> shape_rules();
+std::span<const Rule> window_rules();
+
+/// Null for an unsupported type.
+const Rule* find_rule(std::string_view type);
+
+}  // namespace sanderling::onnx

@@ -1,0 +1,146 @@
+#include "ops/movement.h"
+
+#include <algorithm>
+
+#include "formats/onnx/rules.h"
+
+namespace sanderling::onnx {
+namespace {
+
+using formats::constant_integers;
+using formats::count_up;
+
+Results transpose(Operator& op) {
+  Value* x = op.moved_input(0);
+  Integers reversed = count_up(0, x->rank());
+  std::ranges::reverse(reversed);
+  return formats::transpose(op.builder(), x, op.integers("perm", reversed));
+}
+
+Results concat(Operator& op) {
+  std::vector<Value*> parts = {op.moved_input(0)};
+  for (int i = 1; i < op.input_count(); ++i) parts.push_back(op.moved_input(i));
+  const auto is_like_first = [&](const Value* x) { return x->encoding() == parts[0]->encoding(); };
+  if (!std::ranges::all_of(parts, is_like_first)) parts = op.inputs();
+  return op.builder().add(ops::Concat{op.axis(parts[0]->rank())}, parts);
+}
+
+Results split(Operator& op) {
+  Value* x = op.moved_input(0);
+  const int axis = op.axis(x->rank(), 0);
+  const int count = op.output_count();
+  require(op.integer("num_outputs", count) == count, "num_outputs is not its number of outputs");
+  const Value* list = op.list("split", 1, 13);
+  const Integers lengths = list != nullptr ? constant_integers(list, "lengths") : Integers();
+  if (lengths.empty()) return formats::split_evenly(op.builder(), x, axis, count);
+  require(std::ssize(lengths) == count, "it has {} lengths for {} outputs", lengths.size(), count);
+  return formats::split(op.builder(), x, axis, lengths);
+}
+
+Results slice(Operator& op) {
+  Builder& builder = op.builder();
+  Value* starts = op.list("starts", 1, 10);
+  Value* ends = op.list("ends", 2, 10);
+  Value* axes = op.list("axes", 3, 10);
+  Value* steps = op.optional_input(4);
+  require(starts != nullptr && ends != nullptr, "the starts or ends are missing");
+  Value* x = op.moved_input(0);
+  const std::int64_t count = formats::fixed_size(starts, 0, "starts");
+  require(count <= x->rank(), "it has {} starts for shape {}", count, to_string(x->shape()));
+  if (axes == nullptr) axes = ops::integers(builder, count_up(0, count));
+  if (steps == nullptr) steps = ops::integers(builder, Integers(count, 1));
+  return builder.add(ops::Slice{}, {x, starts, ends, axes, steps});
+}
+
+Results gather(Operator& op) {
+  Value* x = op.moved_input(0);
+  return op.builder().add(ops::Gather{op.axis(x->rank(), 0)}, {x, op.input(1)});
+}
+
+Results expand(Operator& op) {
+  return op.builder().add(ops::Expand{}, {op.moved_input(0), op.input(1)});
+}
+
+Results tile(Operator& op) {
+  return formats::tile(op.builder(), op.moved_input(0), constant_integers(op.input(1), "repeats"));
+}
+
+/// Turns the pads of some axes into those of all.
+Value* pads_of_all_axes(Builder& builder, Value* pads, const Integers& axes, int rank) {
+  const std::int64_t count = std::ssize(axes);
+  require(formats::fixed_size(pads, 0, "pads") == 2 * count,
+          "there must be two pads for each axis");
+  Integers indices(2 * static_cast<std::size_t>(rank), 2 * count);
+  for (std::int64_t i = 0; i < count; ++i) {
+    const int axis = ops::resolve_axis(axes[i], rank);
+    indices[axis] = i;
+    indices[rank + axis] = count + i;
+  }
+  return formats::pick(builder, pads, ops::integers(builder, {0}), indices);
+}
+
+Results pad(Operator& op) {
+  using Mode = ops::Pad::Mode;
+  Builder& builder = op.builder();
+  const auto mode = op.choice<Mode>(
+      "mode", {{"constant", Mode::kConstant}, {"reflect", Mode::kReflect}, {"edge", Mode::kEdge}});
+  Value* pads = op.list("pads", 1, 11);
+  require(pads != nullptr, "the pads are missing");
+  Value* element = op.optional_input(2);
+  if (element != nullptr && product(element->shape()) == 0) element = nullptr;
+  // Without an element it pads with the integer 0, which is not a quantised tensor's real zero.
+  Value* x = element != nullptr ? op.moved_input(0) : op.input(0);
+  if (element != nullptr) element = ops::reinterpret(builder, element, x->encoding().quantization);
+  if (op.opset() < 11 && op.real("value", 0) != 0) {
+    element = ops::scalar(builder, op.real("value"), x->encoding());
+  }
+  if (op.has_input(3)) {
+    pads = pads_of_all_axes(builder, pads, constant_integers(op.input(3), "axes"), x->rank());
+  }
+  return builder.add(ops::Pad{mode}, {x, pads, element});
+}
+
+Results depth_to_space(Operator& op) {
+  Value* x = op.moved_input(0);
+  formats::require_rank(x, 4, "input");
+  const std::int64_t block = formats::checked_block_size(op.integer("blocksize"));
+  const Dims size = ops::axis_sizes(x);
+  const Dim depth = floor_divide(size[1], block * block);
+  const Dims result = {size[0], depth, size[2] * block, size[3] * block};
+  if (op.choice<bool>("mode", {{"DCR", true}, {"CRD", false}})) {
+    return formats::regroup(op.builder(), x, {size[0], block, block, depth, size[2], size[3]},
+                            {0, 3, 4, 1, 5, 2}, result);
+  }
+  return formats::regroup(op.builder(), x, {size[0], depth, block, block, size[2], size[3]},
+                          {0, 1, 4, 2, 5, 3}, result);
+}
+
+Results space_to_depth(Operator& op) {
+  Value* x = op.moved_input(0);
+  formats::require_rank(x, 4, "input");
+  const std::int64_t block = formats::checked_block_size(op.integer("blocksize"));
+  const Dims size = ops::axis_sizes(x);
+  const Dim height = floor_divide(size[2], block);
+  const Dim width = floor_divide(size[3], block);
+  return formats::regroup(op.builder(), x, {size[0], size[1], height, block, width, block},
+                          {0, 3, 5, 1, 2, 4}, {size[0], size[1] * block * block, height, width});
+}
+
+constexpr Rule kRules[] = {
+    {"Concat", concat},
+    {"DepthToSpace", depth_to_space},
+    {"Expand", expand},
+    {"Gather", gather},
+    {"Pad", pad},
+    {"Slice", slice},
+    {"SpaceToDepth", space_to_depth},
+    {"Split", split},
+    {"Tile", tile},
+    {"Transpose", transpose},
+};
+
+}  // namespace
+
+std::span<const Rule> movement_rules() { return kRules; }
+
+}  // namespace sanderling::onnx

@@ -1,0 +1,77 @@
+#include "formats/onnx/tensors.h"
+
+#include <array>
+#include <cstring>
+
+#include "formats/element_type.h"
+
+namespace sanderling::onnx {
+namespace {
+
+// By ONNX's type number.
+constexpr auto kDataTypes = std::to_array<formats::ElementType>({
+    {"undefined"},
+    {"float", DType::kFloat32},
+    {"uint8", DType::kUInt8},
+    {"int8", DType::kInt8},
+    {"uint16", DType::kUInt16},
+    {"int16", DType::kInt16},
+    {"int32", DType::kInt32},
+    {"int64", DType::kInt64},
+    {"string"},
+    {"bool", DType::kBool},
+    {"float16", DType::kFloat16},
+    {"double", DType::kFloat64},
+    {"uint32", DType::kUInt32},
+    {"uint64", DType::kUInt64},
+    {"complex64"},
+    {"complex128"},
+    {"bfloat16", DType::kBFloat16},
+    {"float8e4m3fn"},
+    {"float8e4m3fnuz"},
+    {"float8e5m2"},
+    {"float8e5m2fnuz"},
+    {"uint4"},
+    {"int4"},
+    {"float4e2m1"},
+    {"float8e8m0"},
+    {"uint2"},
+    {"int2"},
+});
+
+/// Each number's low bytes are one element.
+Tensor narrow(const Integers& numbers, DType dtype, const Shape& shape) {
+  formats::require(std::ssize(numbers) == element_count(shape), "shape {} does not fit {} values",
+                   to_string(shape), numbers.size());
+  Tensor tensor = allocate_tensor(dtype, shape);
+  const std::size_t size = element_size(dtype);
+  for (std::size_t i = 0; i < numbers.size(); ++i) {
+    std::memcpy(&tensor.mutable_bytes()[i * size], &numbers[i], size);
+  }
+  return tensor;
+}
+
+}  // namespace
+
+DType to_dtype(std::int64_t data_type) {
+  formats::require(data_type > 0, "the element type is missing");
+  return formats::find_dtype(kDataTypes, data_type);
+}
+
+TensorLoader::TensorLoader(const ModelBytes& model)
+    : owner_(model.owner), external_data_(model.folder, budget_) {
+  budget_.add_file(model.bytes.size());
+}
+
+Tensor TensorLoader::load(const TensorMessage& tensor) {
+  const DType dtype = to_dtype(tensor.data_type);
+  if (tensor.is_external) return external_data_.load(tensor, dtype);
+  if (tensor.raw_data) {
+    return {TensorView(dtype, tensor.shape, std::as_bytes(std::span(*tensor.raw_data))), owner_};
+  }
+  if (dtype == DType::kFloat32) return make_tensor(tensor.floats, tensor.shape);
+  if (dtype == DType::kFloat64) return make_tensor(tensor.doubles, tensor.shape);
+  return narrow(tensor.integers, dtype, tensor.shape);
+}
+
+}  // namespace sanderling::onnx

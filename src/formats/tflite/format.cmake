@@ -1,0 +1,12 @@
+find_program(FLATC flatc REQUIRED)
+find_path(FLATBUFFERS_INCLUDE_DIR flatbuffers/flatbuffers.h REQUIRED)
+
+set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)
+foreach(schema model metadata)
+  set(source ${CMAKE_CURRENT_LIST_DIR}/${schema}.fbs)
+  set(header ${generated}/formats/tflite/${schema}_generated.h)
+  add_custom_command(OUTPUT ${header} DEPENDS ${source} VERBATIM
+                     COMMAND ${FLATC} --cpp --scoped-enums -o ${generated}/formats/tflite ${source})
+  target_sources(sanderling_objects PRIVATE ${header})
+endforeach()
+target_include_directories(sanderling_objects SYSTEM PRIVATE ${generated} ${FLATBUFFERS_INCLUDE_DIR})
