@@ -17,7 +17,8 @@
 
 namespace sanderling {
 
-/// What is left empty comes from the model's metadata, or else is guessed, with a notice.
+/// What is left empty comes from the model's metadata, else has its default, else is guessed, with
+/// a notice.
 struct ClassifierOptions {
   /// A text or JSON file of class names.
   std::filesystem::path labels_file = {};
@@ -28,9 +29,9 @@ struct ClassifierOptions {
   /// The model gets (pixel - mean) / std, pixels being 0 to 255. One value, or red, green and blue.
   std::vector<float> mean = {};
   std::vector<float> std = {};
-  /// "stretch", "crop", "fit" or "letterbox".
+  /// "stretch" (the default), "crop", "fit" or "letterbox".
   std::string resize = {};
-  /// The order that the model wants: "RGB" or "BGR".
+  /// The order that the model wants: "RGB" (the default) or "BGR".
   std::string channel_order = {};
   /// Of the model's input: "NCHW" or "NHWC".
   std::string layout = {};
@@ -71,6 +72,8 @@ class SANDERLING_API Classifier {
 
  private:
   struct State;
+  State& state() const;
+
   std::unique_ptr<State> state_;
 };
 

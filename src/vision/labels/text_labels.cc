@@ -1,0 +1,191 @@
+// Labels with a line for each class.
+#include <algorithm>
+#include <charconv>
+#include <optional>
+#include <set>
+
+#include "vision/labels/labels.h"
+#include "vision/text.h"
+
+namespace sanderling::vision {
+namespace {
+
+using Rows = std::vector<std::string_view>;
+
+constexpr std::size_t kNotFound = std::string_view::npos;
+constexpr std::string_view kDigits = "0123456789";
+constexpr std::string_view kColumnBreaks = ",;\t";
+/// What can stand between a number or an id and its name.
+constexpr std::string_view kSeparators = " \t,;:|=";
+
+/// Drops spaces, and the separators of empty columns. DOS ends a file with 0x1A.
+std::string_view trim(std::string_view text) {
+  for (std::size_t before = kNotFound; text.size() != before;) {
+    before = text.size();
+    for (const std::string_view filler : {" ", "\t", ",", ";", "\u00A0", "\uFEFF", "\x1A"}) {
+      if (text.starts_with(filler)) text.remove_prefix(filler.size());
+      if (text.ends_with(filler)) text.remove_suffix(filler.size());
+    }
+  }
+  return text;
+}
+
+/// What follows `field` and its separators, if the text starts so. The field may be in quotes.
+std::optional<std::string_view> after_field(std::string_view text, std::string_view field) {
+  std::string_view rest = text.substr(field.data() + field.size() - text.data());
+  if (rest.starts_with('"') || rest.starts_with('\'') || rest.starts_with(". "))
+    rest.remove_prefix(1);
+  const std::size_t start = rest.find_first_not_of(kSeparators);
+  if (start == 0 || start == kNotFound) return std::nullopt;
+  return rest.substr(start);
+}
+
+std::string_view skip_quote(std::string_view text) {
+  return text.substr(text.starts_with('"') || text.starts_with('\'') ? 1 : 0);
+}
+
+std::string_view leading_digits(std::string_view text) {
+  return text.substr(0, text.find_first_not_of(kDigits));
+}
+
+std::optional<std::size_t> to_number(std::string_view digits) {
+  std::size_t number = 0;
+  const char* end = digits.data() + digits.size();
+  const auto [stop, error] = std::from_chars(digits.data(), end, number);
+  if (error != std::errc() || stop != end) return std::nullopt;
+  return number;
+}
+
+/// "7 hen", "7: hen" or "7,hen".
+std::optional<NumberedName> number_then_name(std::string_view row) {
+  const std::string_view digits = leading_digits(skip_quote(row));
+  const std::optional<std::size_t> number = to_number(digits);
+  const std::optional<std::string_view> rest = after_field(row, digits);
+  if (!number || !rest) return std::nullopt;
+  return NumberedName{*number, short_name(*rest)};
+}
+
+/// "hen,7" or "hen: 7". After a space alone, a number is part of the name.
+std::optional<NumberedName> name_then_number(std::string_view row) {
+  const std::size_t split = row.find_last_of(",;\t:");
+  if (split == kNotFound) return std::nullopt;
+  const std::optional<std::size_t> number = to_number(short_name(row.substr(split + 1)));
+  if (!number) return std::nullopt;
+  return NumberedName{*number, short_name(row.substr(0, split))};
+}
+
+/// Empty unless the rows are numbered. Up to a few rows at the top may be titles.
+template <typename Parse>
+std::vector<NumberedName> parse_numbered(const Rows& rows, const Parse& parse) {
+  constexpr std::size_t kMaxTitles = 5;
+  std::vector<NumberedName> entries;
+  std::set<std::string> names;
+  for (const std::string_view row : rows) {
+    if (std::optional<NumberedName> entry = parse(row)) {
+      names.insert(entry->name);
+      entries.push_back(std::move(*entry));
+    } else if (!entries.empty()) {
+      return {};
+    }
+  }
+  if (rows.size() - entries.size() > std::min(kMaxTitles, entries.size() / 2)) return {};
+  // In "1 star", "2 stars", "3 stars", "4 stars", the numbers are what tells the classes apart.
+  if (names.size() * 2 <= entries.size()) return {};
+  return entries;
+}
+
+/// Whether the numbers could be positions in the list, rather than parts of names like "50 cents".
+bool are_positions(const std::vector<NumberedName>& entries) {
+  return std::ranges::max(entries, {}, &NumberedName::number).number <= entries.size();
+}
+
+bool is_heading(std::string_view row) {
+  return row.starts_with('#') || row.starts_with("sep=") ||
+         is_one_of(short_name(row), {"label", "labels", "name", "names", "class", "classes",
+                                     "class name", "class_name", "category", "id", "index"});
+}
+
+/// Lines end with LF, CRLF or CR. Blank ones at either end are left out.
+Rows split_lines(std::string_view text) {
+  Rows lines;
+  while (!text.empty()) {
+    const std::size_t end = std::min(text.find_first_of("\r\n"), text.size());
+    const std::string_view line = trim(text.substr(0, end));
+    if (!line.empty() || !lines.empty()) lines.push_back(line);
+    text.remove_prefix(std::min(end + (text.substr(end).starts_with("\r\n") ? 2 : 1), text.size()));
+  }
+  while (!lines.empty() && lines.back().empty()) lines.pop_back();
+  return lines;
+}
+
+/// Makes a Python dictionary, with an entry on each line, into numbered rows.
+void remove_braces(Rows& lines) {
+  if (lines.size() < 2 || !lines.front().starts_with('{') || !lines.back().ends_with('}')) return;
+  lines.front() = trim(lines.front().substr(1));
+  lines.back() = trim(lines.back().substr(0, lines.back().size() - 1));
+}
+
+}  // namespace
+
+std::string short_name(std::string_view text) {
+  constexpr std::size_t kWordNetDigits = 8;
+  const std::string_view whole = text;
+  text = trim(text);
+  const std::string_view id = skip_quote(text);
+  if (id.starts_with('n') && leading_digits(id.substr(1)).size() == kWordNetDigits) {
+    const std::optional<std::string_view> rest =
+        after_field(text, id.substr(0, 1 + kWordNetDigits));
+    // One pair of quotes may hold both the id and the name.
+    if (rest && id.size() < text.size() && id[1 + kWordNetDigits] == ' ' &&
+        text.back() == text[0]) {
+      text = rest->substr(0, rest->size() - 1);
+    } else if (rest) {
+      text = *rest;
+    }
+  }
+  if (skip_quote(text).size() < text.size()) {
+    const std::size_t close = text.rfind(text[0], text.find_first_of(kColumnBreaks));
+    const bool is_closed_later = text.find(text[0], 1) != kNotFound;
+    if (close > 1) {
+      text = text.substr(1, close - 1);
+    } else if (close == 0 && is_closed_later) {
+      text.remove_prefix(1);
+    }
+  }
+  text = trim(text.substr(0, text.find_first_of(kColumnBreaks)));
+  return std::string(text.empty() ? whole : text);
+}
+
+Labels names_from_rows(const Rows& rows, std::size_t classes) {
+  std::vector<NumberedName> entries = parse_numbered(rows, number_then_name);
+  if (entries.empty()) entries = parse_numbered(rows, name_then_number);
+  const bool fits_as_it_is = rows.size() == classes;
+  if (!entries.empty() &&
+      (!fits_as_it_is || (entries.size() == classes && are_positions(entries)))) {
+    return sort_by_number(std::move(entries));
+  }
+  Labels labels(rows.size());
+  std::ranges::transform(rows, labels.begin(), short_name);
+  return labels;
+}
+
+Labels parse_text_labels(std::string_view text, std::size_t classes) {
+  Rows rows = split_lines(text);
+  const std::size_t line_count = rows.size();
+  const auto blank = std::ranges::find(rows, std::string_view());
+  if (line_count == classes && blank != rows.end() && !number_then_name(rows.back())) {
+    fail(ErrorCode::kInvalidFile,
+         "the empty line after '{:.60}' could be a class or a gap; name it or remove it",
+         blank[-1]);
+  }
+  remove_braces(rows);
+  std::erase(rows, std::string_view());
+  // A class may be called "#" or "label", so a list that fits is left alone.
+  if (rows.size() != classes) {
+    rows.erase(rows.begin(), std::ranges::find_if_not(rows, is_heading));
+    if (rows.size() != classes) std::erase_if(rows, [](auto row) { return row.starts_with("# "); });
+  }
+  return names_from_rows(rows, classes);
+}
+
+}  // namespace sanderling::vision
