@@ -1,0 +1,110 @@
+#include "cli/input_arguments.h"
+
+#include <sanderling/tensor_file.h>
+
+#include <filesystem>
+#include <random>
+
+#include "cli/random_tensor.h"
+#include "cli/terminal.h"
+#include "cli/values.h"
+
+namespace sanderling::cli {
+namespace {
+
+/// Splits NAME=VALUE, either of which may hold '='. A model's only input need not be named.
+std::pair<std::string, std::string> split_assignment(std::string_view option,
+                                                     const std::string& text,
+                                                     const Signature& signature) {
+  const TensorInfo* named = nullptr;
+  std::string names;
+  for (const TensorInfo& input : signature.inputs) {
+    const bool is_longer = named == nullptr || input.name.size() > named->name.size();
+    if (is_longer && text.starts_with(input.name + "=")) named = &input;
+    names += fmt::format("{}'{}'", names.empty() ? "" : ", ", input.name);
+  }
+  if (named) return {named->name, text.substr(named->name.size() + 1)};
+  const std::size_t equals = text.find('=');
+  std::error_code ignored;
+  if (equals != std::string::npos && !std::filesystem::exists(text, ignored)) {
+    refuse("there is no input named '{}'; the inputs are {}", text.substr(0, equals), names);
+  }
+  if (signature.inputs.size() != 1) {
+    refuse("{} '{}' must start with an input's name and '='; the inputs are {}", option, text,
+           names);
+  }
+  return {signature.inputs[0].name, text};
+}
+
+std::map<std::string, std::string> by_name(std::string_view option,
+                                           const std::vector<std::string>& assignments,
+                                           const Signature& signature) {
+  std::map<std::string, std::string> values;
+  for (const std::string& assignment : assignments) {
+    const auto [entry, is_new] = values.insert(split_assignment(option, assignment, signature));
+    if (!is_new) refuse("{} is given twice for '{}'", option, entry->first);
+  }
+  return values;
+}
+
+std::vector<NamedTensor> random_tensors(const Signature& signature,
+                                        const std::map<std::string, Shape>& shapes) {
+  std::mt19937_64 generator(0);
+  std::vector<NamedTensor> tensors;
+  std::string listing;
+  for (const TensorInfo& input : signature.inputs) {
+    const Shape& shape = shapes.contains(input.name) ? shapes.at(input.name) : input.example_shape;
+    tensors.push_back({input.name, random_tensor(input, shape, generator)});
+    listing += fmt::format("{}'{}' {}", listing.empty() ? "" : ", ", input.name,
+                           type_text(input.dtype, shape));
+  }
+  if (!tensors.empty())
+    print_notice("no input was given; using seeded random values for " + listing);
+  return tensors;
+}
+
+}  // namespace
+
+Argument InputArguments::signature_argument() {
+  return {"--signature", &signature, "KEY", "Which of the model's signatures to use"};
+}
+
+Argument InputArguments::file_argument() {
+  return {"--input", &files, "NAME=FILE.npy", "An input's values (default: seeded random ones)"};
+}
+
+Argument InputArguments::shape_argument() {
+  return {"--shape", &shapes, "NAME=1x3x224x224", "The shape of an input with dynamic dimensions"};
+}
+
+std::map<std::string, Shape> InputArguments::shapes_by_name(const Signature& chosen) const {
+  std::map<std::string, Shape> parsed;
+  for (const auto& [name, text] : by_name("--shape", shapes, chosen)) {
+    parsed[name] = parse_shape("--shape", text);
+  }
+  return parsed;
+}
+
+std::vector<NamedTensor> InputArguments::tensors(const Model& model) const {
+  const Signature& chosen = model.signature(signature);
+  if (files.empty()) {
+    const std::map<std::string, Shape> parsed = shapes_by_name(chosen);
+    // Planning refuses a shape that does not suit the model, before any memory is filled.
+    if (!parsed.empty()) model.plan(signature, parsed);
+    return random_tensors(chosen, parsed);
+  }
+  if (!shapes.empty()) refuse("--shape is for random inputs; a file has its own shape");
+  std::vector<NamedTensor> loaded;
+  for (const auto& [name, path] : by_name("--input", files, chosen)) {
+    loaded.push_back({name, load_npy(path)});
+  }
+  return loaded;
+}
+
+Inputs views_of(const std::vector<NamedTensor>& tensors) {
+  Inputs inputs;
+  for (const auto& [name, tensor] : tensors) inputs.emplace(name, tensor);
+  return inputs;
+}
+
+}  // namespace sanderling::cli

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <sanderling/model.h>
+
+#include <optional>
+#include <string>
+
+#include "cli/command.h"
+
+namespace sanderling::cli {
+
+/// The arguments that every command which loads a model takes.
+struct ModelArguments {
+  std::string path;
+  std::optional<int> threads;
+  LoadOptions options;
+  bool no_optimize = false;
+  bool json = false;
+  std::string timeout;
+
+  /// The model's path, then the command's `own` arguments, then the shared options.
+  std::vector<Argument> around(std::vector<Argument> own);
+  /// For the commands that run the model.
+  Argument timeout_argument();
+
+  Model load() const;
+  /// With the timeout, and cancelled by Ctrl-C.
+  RunOptions run_options(const std::string& signature = {}) const;
+};
+
+}  // namespace sanderling::cli

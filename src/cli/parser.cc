@@ -1,0 +1,86 @@
+#include <sanderling/model.h>
+
+#include <CLI/CLI.hpp>
+
+#include "cli/command.h"
+#include "cli/terminal.h"
+#include "cli/values.h"
+
+namespace sanderling::cli {
+namespace {
+
+/// An unset shell variable must not pass for an option that was left out.
+std::string refuse_empty(const std::string& value) { return value.empty() ? "it is empty" : ""; }
+
+CLI::Option* add(CLI::App& app, const Argument& argument, bool* target) {
+  return app.add_flag(argument.name, *target, argument.help);
+}
+
+CLI::Option* add(CLI::App& app, const Argument& argument, std::string* target) {
+  return app.add_option(argument.name, *target, argument.help)->check(refuse_empty);
+}
+
+CLI::Option* add(CLI::App& app, const Argument& argument, std::optional<int>* target) {
+  const auto store = [target, name = argument.name](const std::string& text) {
+    *target = parse_count(name, text);
+  };
+  return app.add_option_function<std::string>(argument.name, store, argument.help);
+}
+
+CLI::Option* add(CLI::App& app, const Argument& argument, std::vector<std::string>* target) {
+  CLI::Option* option = app.add_option(argument.name, *target, argument.help)->check(refuse_empty);
+  // An option takes one value each time, so that it cannot swallow the model's path.
+  return option->allow_extra_args(option->get_positional());
+}
+
+std::string example_line(const Usage& usage, const std::string& example) {
+  return fmt::format("\n  sanderling {} {}", usage.name, example);
+}
+
+void add_subcommand(CLI::App& app, const Usage& usage) {
+  CLI::App& subcommand = *app.add_subcommand(usage.name, usage.summary);
+  for (const Argument& argument : usage.arguments) {
+    CLI::Option* option = std::visit(
+        [&](auto* target) { return add(subcommand, argument, target); }, argument.target);
+    option->type_name(argument.placeholder)->required(option->get_positional());
+  }
+  std::string footer = "Examples:";
+  for (const std::string& example : usage.examples) footer += example_line(usage, example);
+  subcommand.footer(footer);
+}
+
+}  // namespace
+
+Command* parse_command_line(std::span<const std::unique_ptr<Command>> commands, int argc,
+                            const char* const* argv) {
+  CLI::App app("Runs TFLite and ONNX models.", "sanderling");
+  app.set_version_flag("--version", fmt::format("sanderling {}", version()));
+  app.require_subcommand(0, 1);
+  std::vector<std::string> names;
+  std::string footer = "Examples:";
+  for (const std::unique_ptr<Command>& command : commands) {
+    const Usage usage = command->usage();
+    add_subcommand(app, usage);
+    names.push_back(usage.name);
+    footer += example_line(usage, usage.examples.front());
+  }
+  app.footer(footer + "\n\nRun 'sanderling COMMAND --help' for a command's options.");
+  const std::string advice = fmt::format("the commands are {}", fmt::join(names, ", "));
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    std::ostringstream text;
+    app.exit(request, text);
+    print(text.str());
+    return nullptr;
+  } catch (const CLI::ParseError& error) {
+    if (app.get_subcommands().empty()) refuse("unknown command '{}'; {}", argv[1], advice);
+    refuse("{}; see 'sanderling {} --help'", error.what(), app.get_subcommands()[0]->get_name());
+  }
+  for (std::size_t i = 0; i < commands.size(); ++i) {
+    if (app.got_subcommand(names[i])) return commands[i].get();
+  }
+  refuse("no command was given; {} (see 'sanderling --help')", advice);
+}
+
+}  // namespace sanderling::cli

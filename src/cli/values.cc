@@ -1,0 +1,98 @@
+#include "cli/values.h"
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <charconv>
+#include <optional>
+
+#include "cli/terminal.h"
+
+namespace sanderling::cli {
+namespace {
+
+std::string_view trim(std::string_view text, std::string_view fillers = " \t") {
+  text.remove_prefix(std::min(text.find_first_not_of(fillers), text.size()));
+  return text.substr(0, text.find_last_not_of(fillers) + 1);
+}
+
+template <typename Number>
+std::optional<Number> to_number(std::string_view text) {
+  text = trim(text);
+  Number number = 0;
+  const auto result = std::from_chars(text.data(), text.data() + text.size(), number);
+  const bool is_whole_text = result.ec == std::errc() && result.ptr == text.data() + text.size();
+  return is_whole_text ? std::optional(number) : std::nullopt;
+}
+
+/// Empty if any item is not a number. Spaces separate the items if none of `separators` does.
+template <typename Number>
+std::vector<Number> to_list(std::string_view text, std::string_view separators) {
+  text = trim(text, " \t[]()");
+  if (text.find_first_of(separators) == std::string_view::npos) separators = " ";
+  std::vector<Number> numbers;
+  while (true) {
+    const std::size_t end = text.find_first_of(separators);
+    const std::optional<Number> number = to_number<Number>(text.substr(0, end));
+    if (!number) return {};
+    numbers.push_back(*number);
+    if (end == std::string_view::npos) return numbers;
+    text = trim(text.substr(end + 1));
+  }
+}
+
+struct Unit {
+  std::string_view name;
+  double nanoseconds;
+};
+
+constexpr std::array<Unit, 9> kUnits = {{{"ns", 1},
+                                         {"us", 1e3},
+                                         {"µs", 1e3},
+                                         {"ms", 1e6},
+                                         {"s", 1e9},
+                                         {"", 1e9},
+                                         {"m", 6e10},
+                                         {"min", 6e10},
+                                         {"h", 3.6e12}}};
+
+}  // namespace
+
+int parse_count(std::string_view option, std::string_view text) {
+  const std::optional<int> count = to_number<int>(text);
+  if (!count || *count < 0) refuse("{} takes a count, such as 2, not '{}'", option, text);
+  return *count;
+}
+
+std::vector<float> parse_numbers(std::string_view option, std::string_view text) {
+  std::vector<float> numbers = to_list<float>(text, ",");
+  if (numbers.empty() && !text.empty()) {
+    refuse("{} takes one number, or three such as 123.7,116.3,103.5, not '{}'", option, text);
+  }
+  return numbers;
+}
+
+Shape parse_shape(std::string_view option, std::string_view text) {
+  Shape shape = to_list<std::int64_t>(text, "xX,");
+  if (shape.empty() || std::ranges::min(shape) < 0) {
+    refuse("{} takes sizes such as 1x3x224x224, not '{}'", option, text);
+  }
+  return shape;
+}
+
+std::chrono::nanoseconds parse_duration(std::string_view option, std::string_view text) {
+  constexpr double kCenturyNanoseconds = 3.2e18;
+  const std::size_t split = text.find_last_of("0123456789.") + 1;
+  const std::optional<double> amount = to_number<double>(text.substr(0, split));
+  std::string name(trim(text.substr(split)));
+  for (char& letter : name)
+    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  const auto* const unit = std::ranges::find(kUnits, name, &Unit::name);
+  if (!amount || *amount < 0 || unit == kUnits.end()) {
+    refuse("{} takes a time such as 500us, 50ms or 1.5s, not '{}'", option, text);
+  }
+  const double nanoseconds = std::min(*amount * unit->nanoseconds, kCenturyNanoseconds);
+  return std::chrono::nanoseconds(static_cast<std::int64_t>(nanoseconds));
+}
+
+}  // namespace sanderling::cli
