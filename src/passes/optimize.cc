@@ -1,7 +1,30 @@
 #include "passes/optimize.h"
 
-namespace sanderling::passes {
+#include <array>
 
-void optimize(Graph& /*graph*/, const Stop& stop) { stop.check(); }
+#include "passes/passes.h"
+
+namespace sanderling::passes {
+namespace {
+
+constexpr std::array kPasses = {
+    simplify,
+    cancel_transposes,
+    simplify,               // Puts constants in their new layout.
+    recognize_activations,  // Before a part of one is folded into a bias.
+    fold_into_products,     // A bias may stand between a product and its Quantize.
+    fold_quantization,
+    absorb_weights,
+    fold_into_products,  // Now with the constants that were narrow.
+    make_unsigned,
+    simplify,
+    fuse_epilogues,  // Last, so that no other pass has to look inside an epilogue.
+};
+
+}  // namespace
+
+void optimize(Graph& graph, const Stop& stop) {
+  for (const auto pass : kPasses) pass(graph, stop);
+}
 
 }  // namespace sanderling::passes

@@ -1,0 +1,64 @@
+#include "passes/widening.h"
+
+#include "ops/indexing.h"
+#include "ops/movement.h"
+#include "ops/quantize.h"
+#include "ops/shape.h"
+#include "passes/match.h"
+
+namespace sanderling::passes {
+namespace {
+
+using namespace ops;
+
+/// Reshapes a constant that is quantised along an axis. Null unless that axis stays whole.
+Value* reshape_with_scales(Rewriter& rewriter, const Value* x, const Dims& sizes) {
+  Quantization quantization = *x->encoding().quantization;
+  if (!x->constant() || !all_constant(sizes) || quantization.block_size != 0) return nullptr;
+  const Shape shape = to_shape(sizes);
+  const AxisSplit before(x->constant()->shape(), quantization.axis);
+  for (int axis = 0; axis < std::ssize(shape); ++axis) {
+    const AxisSplit after(shape, axis);
+    if (after.outer != before.outer || after.length != before.length) continue;
+    quantization.axis = axis;
+    return rewriter.constant(reshaped(*x->constant(), shape),
+                             std::make_shared<const Quantization>(std::move(quantization)));
+  }
+  return nullptr;
+}
+
+/// What the node does to its first operand, done to x. Null if x's encoding does not allow it.
+Value* move_narrow(Rewriter& rewriter, const Node& node, Value* x) {
+  if (has_many_scales(x)) {
+    if (node.op.as<Reshape>()) return reshape_with_scales(rewriter, x, node.output()->shape());
+    const bool can_move = node.op.as<Transpose>() && x->encoding().quantization->block_size == 0;
+    return can_move ? rewriter.reapply(node, x) : nullptr;
+  }
+  if (node.op.as<Pad>() && (!node.input(2) || scalar_value(node.input(2)) == 0)) {
+    return rewriter.add(node.op, {x, node.input(1)});
+  }
+  return is_any<Transpose, Reshape, Slice, Gather>(node) ? rewriter.reapply(node, x) : nullptr;
+}
+
+}  // namespace
+
+Value* narrow_form(const Value* value) {
+  if (!value || !value->producer || value->dtype() != DType::kFloat32) return nullptr;
+  if (!is_any<Dequantize, Cast>(*value->producer)) return nullptr;
+  Value* x = value->producer->input(0);
+  const bool is_real = x->type().is_quantized() || is_float(x->dtype());
+  return is_real && element_size(x->dtype()) <= 2 ? x : nullptr;
+}
+
+Value* narrow_constant(const Value* value) {
+  Value* x = narrow_form(value);
+  return x && x->constant() ? x : nullptr;
+}
+
+Value* defer_widening(Rewriter& rewriter, const Node& node) {
+  Value* x = narrow_form(node.input(0));
+  Value* moved = x ? move_narrow(rewriter, node, x) : nullptr;
+  return moved ? rewriter.reapply(*node.input(0)->producer, moved) : nullptr;
+}
+
+}  // namespace sanderling::passes
