@@ -13,7 +13,8 @@
 
 namespace sanderling {
 
-struct Model::State {
+/// Hidden by name, since a nested class would otherwise be exported with Model.
+struct [[gnu::visibility("hidden")]] Model::State {
   std::string format;
   /// The graphs as the file has them. The origins of optimised values point into these.
   ImportedModel imported;
