@@ -29,12 +29,14 @@ float source_coordinate(const Resize& op, float position, float input, float out
   return 0;
 }
 
-double round_coordinate(Resize::Rounding rounding, double coordinate) {
-  switch (rounding) {
+double round_coordinate(const Resize& op, double coordinate) {
+  // Dividing by a rounded scale can miss a tie. ONNX Runtime counts what is this near as one.
+  const double margin = op.inverse_scale ? 0 : 1e-6;
+  switch (op.rounding) {
     case Resize::Rounding::kFloor: return std::floor(coordinate);
     case Resize::Rounding::kCeil: return std::ceil(coordinate);
-    case Resize::Rounding::kHalfDown: return std::ceil(coordinate - 0.5);
-    case Resize::Rounding::kHalfUp: return std::floor(coordinate + 0.5);
+    case Resize::Rounding::kHalfDown: return std::ceil(coordinate - 0.5 - margin);
+    case Resize::Rounding::kHalfUp: return std::floor(coordinate + 0.5 + margin);
   }
   return 0;
 }
@@ -85,7 +87,7 @@ Resize::Tap Resize::tap(std::int64_t position, std::int64_t input, std::int64_t 
                                         output_size, scale.value_or(output_size / input_size));
   const double coordinate = std::clamp<double>(exact, 0, static_cast<double>(input - 1));
   if (mode == Mode::kNearest) {
-    const auto nearest = static_cast<std::int64_t>(round_coordinate(rounding, coordinate));
+    const auto nearest = static_cast<std::int64_t>(round_coordinate(*this, coordinate));
     return {nearest, nearest, 0};
   }
   const auto first = static_cast<std::int64_t>(coordinate);
