@@ -69,7 +69,8 @@ void print_as_text(const fs::path& image, const std::vector<Prediction>& predict
   std::vector<std::vector<std::string>> rows;
   rows.reserve(predictions.size());
   for (const auto& [index, label, score] : predictions) {
-    rows.push_back({fmt::format("{:.4f}", score), std::to_string(index), label});
+    const std::string number = std::to_string(index);
+    rows.push_back({fmt::format("{:.4f}", score), number, label == number ? "" : label});
   }
   print(printable(image.string()) + "\n");
   print_table(">><", rows);

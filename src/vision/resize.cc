@@ -47,6 +47,7 @@ Taps triangle_taps(double center, double scale, int source_size) {
 
 /// How one axis of the image lands in the target.
 struct Axis {
+  int size = 0;
   int padding = 0;  ///< Black pixels before the first taps.
   std::vector<Taps> taps;
 };
@@ -65,12 +66,14 @@ Axis plan_axis(int source, int target, std::int64_t scaled, ResizeMode mode) {
   // Halves go to even, as in torchvision's centre crop.
   const double cropped = std::nearbyint(static_cast<double>(scaled - count) / 2);
   const double scale = source / static_cast<double>(scaled);
-  Axis axis{mode == ResizeMode::kLetterbox ? static_cast<int>(target - count) / 2 : 0};
+  Axis axis{target, mode == ResizeMode::kLetterbox ? static_cast<int>(target - count) / 2 : 0};
   for (int i = 0; i < count; ++i) {
     axis.taps.push_back(triangle_taps((cropped + i + 0.5) * scale, scale, source));
   }
   return axis;
 }
+
+Axis unchanged_axis(int size) { return plan_axis(size, size, size, ResizeMode::kStretch); }
 
 void resample_row(const std::uint8_t* source, const Axis& columns, std::uint8_t* target) {
   for (const Taps& taps : columns.taps) {
@@ -112,16 +115,11 @@ class RowCache {
   std::vector<std::uint8_t> bytes_;
 };
 
-}  // namespace
-
-Image resize(const ImageView& image, int width, int height, ResizeMode mode,
-             const Deadline& deadline) {
-  const Axis columns = plan_axis(image.width, width,
-                                 scaled_size(image.width, width, image.height, height, mode), mode);
-  const Axis rows = plan_axis(image.height, height,
-                              scaled_size(image.height, height, image.width, width, mode), mode);
-  Image result = reserve_image(width, height);
-  grow_to_row(result, height - 1);
+/// Across, then down.
+Image resample(const ImageView& image, const Axis& columns, const Axis& rows,
+               const Deadline& deadline) {
+  Image result = reserve_image(columns.size, rows.size);
+  grow_to_row(result, rows.size - 1);
   RowCache cache(image, columns, rows);
   std::vector<std::int32_t> sums(columns.taps.size() * kPixelBytes);
   int target_y = rows.padding;
@@ -137,6 +135,22 @@ Image resize(const ImageView& image, int width, int height, ResizeMode mode,
     std::ranges::transform(sums, target, to_byte);
   }
   return result;
+}
+
+}  // namespace
+
+Image resize(const ImageView& image, int width, int height, ResizeMode mode,
+             const Deadline& deadline) {
+  const std::int64_t scaled_width = scaled_size(image.width, width, image.height, height, mode);
+  const std::int64_t scaled_height = scaled_size(image.height, height, image.width, width, mode);
+  const Axis columns = plan_axis(image.width, width, scaled_width, mode);
+  const Axis rows = plan_axis(image.height, height, scaled_height, mode);
+  // Pillow goes down first when it loses more than twice as many rows as columns.
+  const std::int64_t lost_columns = std::max<std::int64_t>(image.width - scaled_width, 0);
+  if (image.height - scaled_height <= 2 * lost_columns)
+    return resample(image, columns, rows, deadline);
+  const Image shorter = resample(image, unchanged_axis(image.width), rows, deadline);
+  return resample(shorter.view(), columns, unchanged_axis(height), deadline);
 }
 
 }  // namespace sanderling::vision

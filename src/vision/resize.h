@@ -15,7 +15,7 @@ enum class ResizeMode : std::uint8_t {
   kLetterbox  ///< Fits inside the target, centred on black.
 };
 
-/// Bilinear, and averaging when it shrinks. Gives the same bytes as Pillow.
+/// Bilinear, and averaging when it shrinks. Gives the same bytes as Pillow 13.
 Image resize(const ImageView& image, int width, int height, ResizeMode mode,
              const Deadline& deadline);
 

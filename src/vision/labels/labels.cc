@@ -38,15 +38,17 @@ std::string to_utf8(std::string bytes) {
 /// A text file may start with a name such as "[unknown]", or be a Python dictionary.
 bool is_json(std::string_view text) {
   constexpr std::string_view kSpaces = " \t\r\n";
+  if (text.starts_with("//")) return true;
   const std::size_t first = text.find_first_not_of(kSpaces);
   if (first == std::string_view::npos || (text[first] != '[' && text[first] != '{')) return false;
   const std::size_t second = text.find_first_not_of(kSpaces, first + 1);
   return second == std::string_view::npos || text.find_first_of("\"[]{}/", second) == second;
 }
 
-Labels read_labels(const std::filesystem::path& path, std::size_t classes) {
+Labels read_labels(const std::filesystem::path& path, std::size_t classes, Notices& notices) {
   const std::string text = to_utf8(read_file(path, kMaxFileMebibytes));
-  Labels labels = is_json(text) ? parse_json_labels(text) : parse_text_labels(text, classes);
+  Labels labels =
+      is_json(text) ? parse_json_labels(text) : parse_text_labels(text, classes, notices);
   if (labels.empty()) fail(ErrorCode::kInvalidFile, "it holds no labels");
   return labels;
 }
@@ -90,7 +92,7 @@ Labels choose_labels(const Metadata& metadata, const ClassifierOptions& options,
   if (!options.labels.empty()) return align(options.labels, classes, notices);
   if (!path.empty()) {
     return explained(fmt::format("cannot use the labels in '{}'", path.string()),
-                     [&] { return align(read_labels(path, classes), classes, notices); });
+                     [&] { return align(read_labels(path, classes, notices), classes, notices); });
   }
   if (metadata.labels.empty()) return {};
   return explained("cannot use the model's own labels, so give others", [&] {

@@ -19,7 +19,7 @@ Labels choose_labels(const Metadata& metadata, const ClassifierOptions& options,
 
 /// These give the names in class order, however many there are. `classes` settles whether a
 /// doubtful line is a name.
-Labels parse_text_labels(std::string_view text, std::size_t classes);
+Labels parse_text_labels(std::string_view text, std::size_t classes, Notices& notices);
 Labels parse_json_labels(std::string_view text);
 
 /// From one row for each class: sorts by the rows' numbers if they have any, and drops those,

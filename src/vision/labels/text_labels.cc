@@ -30,18 +30,33 @@ std::string_view trim(std::string_view text) {
   return text;
 }
 
-/// What follows `field` and its separators, if the text starts so. The field may be in quotes.
-std::optional<std::string_view> after_field(std::string_view text, std::string_view field) {
-  std::string_view rest = text.substr(field.data() + field.size() - text.data());
-  if (rest.starts_with('"') || rest.starts_with('\'') || rest.starts_with(". "))
-    rest.remove_prefix(1);
-  const std::size_t start = rest.find_first_not_of(kSeparators);
-  if (start == 0 || start == kNotFound) return std::nullopt;
-  return rest.substr(start);
-}
-
 std::string_view skip_quote(std::string_view text) {
   return text.substr(text.starts_with('"') || text.starts_with('\'') ? 1 : 0);
+}
+
+/// What follows the first field, of `length` bytes, and its separators. A quote that opens before
+/// the field and does not close with it is kept.
+std::optional<std::string> after_field(std::string_view text, std::size_t length) {
+  std::string_view quote = text.substr(0, text.size() - skip_quote(text).size());
+  std::string_view rest = skip_quote(text).substr(length);
+  if (!quote.empty() && rest.starts_with(quote)) {
+    rest.remove_prefix(1);
+    quote = {};
+  }
+  if (rest.starts_with(". ")) rest.remove_prefix(1);
+  const std::size_t size = rest.size();
+  rest = trim(rest.substr(std::min(rest.find_first_not_of(kSeparators), size)));
+  if (rest.empty() || rest.size() == size) return std::nullopt;
+  return std::string(quote).append(rest);
+}
+
+/// Drops the quotes around the first column, or the opening one if they hold synonyms too.
+std::string_view first_column(std::string_view text) {
+  const std::string_view column = trim(text.substr(0, text.find_first_of(kColumnBreaks)));
+  const std::string_view inside = skip_quote(column);
+  if (inside.size() == column.size() || text.find(text[0], 1) == kNotFound) return column;
+  if (inside.ends_with(text[0])) return trim(inside.substr(0, inside.size() - 1));
+  return inside.find(text[0]) == kNotFound || text.ends_with(text[0]) ? trim(inside) : column;
 }
 
 std::string_view leading_digits(std::string_view text) {
@@ -56,11 +71,12 @@ std::optional<std::size_t> to_number(std::string_view digits) {
   return number;
 }
 
-/// "7 hen", "7: hen" or "7,hen".
+/// "7 hen", "7: hen" or "7,hen". A spreadsheet may write "7.0".
 std::optional<NumberedName> number_then_name(std::string_view row) {
   const std::string_view digits = leading_digits(skip_quote(row));
+  const bool has_point = skip_quote(row).substr(digits.size()).starts_with(".0");
   const std::optional<std::size_t> number = to_number(digits);
-  const std::optional<std::string_view> rest = after_field(row, digits);
+  const std::optional<std::string> rest = after_field(row, digits.size() + (has_point ? 2 : 0));
   if (!number || !rest) return std::nullopt;
   return NumberedName{*number, short_name(*rest)};
 }
@@ -74,7 +90,8 @@ std::optional<NumberedName> name_then_number(std::string_view row) {
   return NumberedName{*number, short_name(row.substr(0, split))};
 }
 
-/// Empty unless the rows are numbered. Up to a few rows at the top may be titles.
+/// Empty unless the rows are numbered. Then a few rows without a number are titles or notes: were
+/// one a class, the numbers would have a gap or be too few.
 template <typename Parse>
 std::vector<NumberedName> parse_numbered(const Rows& rows, const Parse& parse) {
   constexpr std::size_t kMaxTitles = 5;
@@ -84,8 +101,6 @@ std::vector<NumberedName> parse_numbered(const Rows& rows, const Parse& parse) {
     if (std::optional<NumberedName> entry = parse(row)) {
       names.insert(entry->name);
       entries.push_back(std::move(*entry));
-    } else if (!entries.empty()) {
-      return {};
     }
   }
   if (rows.size() - entries.size() > std::min(kMaxTitles, entries.size() / 2)) return {};
@@ -94,23 +109,22 @@ std::vector<NumberedName> parse_numbered(const Rows& rows, const Parse& parse) {
   return entries;
 }
 
-/// Whether the numbers could be positions in the list, rather than parts of names like "50 cents".
-bool are_positions(const std::vector<NumberedName>& entries) {
-  return std::ranges::max(entries, {}, &NumberedName::number).number <= entries.size();
-}
-
 bool is_heading(std::string_view row) {
   return row.starts_with('#') || row.starts_with("sep=") ||
          is_one_of(short_name(row), {"label", "labels", "name", "names", "class", "classes",
                                      "class name", "class_name", "category", "id", "index"});
 }
 
+/// A spreadsheet's empty row, or the name of a punctuation mark.
+bool is_lone_separator(std::string_view row) { return row == "," || row == ";"; }
+
 /// Lines end with LF, CRLF or CR. Blank ones at either end are left out.
 Rows split_lines(std::string_view text) {
   Rows lines;
   while (!text.empty()) {
     const std::size_t end = std::min(text.find_first_of("\r\n"), text.size());
-    const std::string_view line = trim(text.substr(0, end));
+    std::string_view line = text.substr(0, end);
+    if (!is_lone_separator(line)) line = trim(line);
     if (!line.empty() || !lines.empty()) lines.push_back(line);
     text.remove_prefix(std::min(end + (text.substr(end).starts_with("\r\n") ? 2 : 1), text.size()));
   }
@@ -129,39 +143,21 @@ void remove_braces(Rows& lines) {
 
 std::string short_name(std::string_view text) {
   constexpr std::size_t kWordNetDigits = 8;
-  const std::string_view whole = text;
-  text = trim(text);
-  const std::string_view id = skip_quote(text);
+  std::string rest(trim(text));
+  const std::string_view id = skip_quote(rest);
   if (id.starts_with('n') && leading_digits(id.substr(1)).size() == kWordNetDigits) {
-    const std::optional<std::string_view> rest =
-        after_field(text, id.substr(0, 1 + kWordNetDigits));
-    // One pair of quotes may hold both the id and the name.
-    if (rest && id.size() < text.size() && id[1 + kWordNetDigits] == ' ' &&
-        text.back() == text[0]) {
-      text = rest->substr(0, rest->size() - 1);
-    } else if (rest) {
-      text = *rest;
-    }
+    rest = after_field(rest, 1 + kWordNetDigits).value_or(rest);
   }
-  if (skip_quote(text).size() < text.size()) {
-    const std::size_t close = text.rfind(text[0], text.find_first_of(kColumnBreaks));
-    const bool is_closed_later = text.find(text[0], 1) != kNotFound;
-    if (close > 1) {
-      text = text.substr(1, close - 1);
-    } else if (close == 0 && is_closed_later) {
-      text.remove_prefix(1);
-    }
-  }
-  text = trim(text.substr(0, text.find_first_of(kColumnBreaks)));
-  return std::string(text.empty() ? whole : text);
+  const std::string_view name = first_column(rest);
+  return std::string(name.empty() ? text : name);
 }
 
 Labels names_from_rows(const Rows& rows, std::size_t classes) {
   std::vector<NumberedName> entries = parse_numbered(rows, number_then_name);
   if (entries.empty()) entries = parse_numbered(rows, name_then_number);
-  const bool fits_as_it_is = rows.size() == classes;
-  if (!entries.empty() &&
-      (!fits_as_it_is || (entries.size() == classes && are_positions(entries)))) {
+  // In a list that fits, a number beyond its length is part of a name, such as "50 cents".
+  const auto is_position = [&](const NumberedName& entry) { return entry.number <= classes; };
+  if (!entries.empty() && (rows.size() != classes || std::ranges::all_of(entries, is_position))) {
     return sort_by_number(std::move(entries));
   }
   Labels labels(rows.size());
@@ -169,7 +165,7 @@ Labels names_from_rows(const Rows& rows, std::size_t classes) {
   return labels;
 }
 
-Labels parse_text_labels(std::string_view text, std::size_t classes) {
+Labels parse_text_labels(std::string_view text, std::size_t classes, Notices& notices) {
   Rows rows = split_lines(text);
   const std::size_t line_count = rows.size();
   const auto blank = std::ranges::find(rows, std::string_view());
@@ -180,12 +176,18 @@ Labels parse_text_labels(std::string_view text, std::size_t classes) {
   }
   remove_braces(rows);
   std::erase(rows, std::string_view());
-  // A class may be called "#" or "label", so a list that fits is left alone.
-  if (rows.size() != classes) {
-    rows.erase(rows.begin(), std::ranges::find_if_not(rows, is_heading));
-    if (rows.size() != classes) std::erase_if(rows, [](auto row) { return row.starts_with("# "); });
+  // A class may be called ",", "#" or "label", so these go only while the list does not fit.
+  if (rows.size() != classes) std::erase_if(rows, is_lone_separator);
+  if (rows.size() != classes) rows.erase(rows.begin(), std::ranges::find_if_not(rows, is_heading));
+  if (rows.size() != classes) std::erase_if(rows, [](auto row) { return row.starts_with("# "); });
+  Labels labels = names_from_rows(rows, classes);
+  if (labels.size() == classes && is_heading(labels[0])) {
+    notices.push_back(
+        fmt::format("the first label, '{}', looks like a heading, but is taken as class 0 since "
+                    "the counts then match",
+                    labels[0]));
   }
-  return names_from_rows(rows, classes);
+  return labels;
 }
 
 }  // namespace sanderling::vision
