@@ -1,13 +1,17 @@
 #include <algorithm>
 #include <cmath>
+#include <span>
 
 #include "base/limits.h"
 #include "graph/elements.h"
 #include "ops/conv.h"
 #include "ops/indexing.h"
+#include "ops/matmul.h"
 #include "ops/movement.h"
+#include "ops/shape.h"
 #include "passes/match.h"
 #include "passes/passes.h"
+#include "passes/shapes.h"
 
 namespace sanderling::passes {
 namespace {
@@ -25,10 +29,11 @@ bool pads_with_zero(const Match<Pad>& pad) {
          (!encoding.quantization || encoding.scale() > 0);
 }
 
-/// conv(pad(x)) = conv(x) with more padding.
+/// conv(pad(x)) = conv(x) with more padding. The input's one transpose may stand between the two.
 Value* fold_padding(Rewriter& rewriter, const Node& node) {
   const auto* conv = node.op.as<Conv>();
-  const auto pad = made_by<Pad>(node.input(0));
+  const auto transpose = made_by<Transpose>(sole_use(node.input(0)));
+  const auto pad = made_by<Pad>(transpose ? transpose.input() : node.input(0));
   if (!conv || !pads_with_zero(pad)) return nullptr;
   if (conv->window.padding != Window::Padding::kExplicit || conv->window.ceil_mode) return nullptr;
   const std::optional<Integers> pads = constant_list(pad.input(1));
@@ -36,8 +41,9 @@ Value* fold_padding(Rewriter& rewriter, const Node& node) {
 
   Conv padded = *conv;
   for (int axis = 0; axis < 4; ++axis) {
-    const std::int64_t before = (*pads)[axis];
-    const std::int64_t after = (*pads)[4 + axis];
+    const int padded_axis = transpose ? transpose->permutation[axis] : axis;
+    const std::int64_t before = (*pads)[padded_axis];
+    const std::int64_t after = (*pads)[4 + padded_axis];
     if (before == 0 && after == 0) continue;
     if (axis == 0 || axis == 3 || before < 0 || after < 0) return nullptr;
     WindowAxis& window = padded.window.axes[axis - 1];
@@ -47,7 +53,59 @@ Value* fold_padding(Rewriter& rewriter, const Node& node) {
   }
   Node folded = node;
   folded.op = std::move(padded);
-  return rewriter.reapply(folded, pad.input());
+  return rewriter.reapply(folded,
+                          transpose ? rewriter.reapply(*transpose.node, pad.input()) : pad.input());
+}
+
+/// The first axis of the transpose's result that is flattened into rows of `depth` elements, if the
+/// axes before it stay in place.
+std::optional<int> first_flattened_axis(const Match<Transpose>& transpose, const Dim& depth) {
+  const std::span<const Dim> shape = transpose.input()->shape();
+  for (int axis = 0; axis < std::ssize(shape); ++axis) {
+    if (product(shape.subspan(axis)) == depth) return axis;
+    if (transpose->permutation[axis] != axis) break;
+  }
+  return std::nullopt;
+}
+
+/// Reorders a matrix along its depth, from that of a tensor transposed by `permutation` to that of
+/// the tensor itself, which has the given shape.
+Tensor reorder_depth(const Tensor& matrix, int depth_axis, const Shape& shape,
+                     const Permutation& permutation) {
+  const Integers strides = permute(strides_of(permute(shape, permutation)), inverse(permutation));
+  const AxisSplit split(matrix.shape(), depth_axis);
+  Tensor reordered = allocate_tensor(matrix.dtype(), matrix.shape());
+  IndexWalk index(shape);
+  for (std::int64_t row = 0; row < split.outer * split.length; ++row, index.next()) {
+    const std::int64_t source = row - row % split.length + index.offset(strides);
+    copy_elements(matrix, source * split.inner, reordered, row * split.inner, split.inner);
+  }
+  return reordered;
+}
+
+/// matmul(flatten(transpose(x)), w) = matmul(flatten(x), w reordered). Beside larger weights the
+/// transpose costs nothing to speak of, while reordering them would slow loading.
+Value* fold_transpose(Rewriter& rewriter, const Node& node) {
+  constexpr std::size_t kMostWeights = 1 << 20;
+  const auto transpose = made_by<Transpose>(made_by<Reshape>(node.input(0)).input());
+  if (!node.op.as<MatMul>() || !transpose) return nullptr;
+  const Value* weights = node.input(1);
+  const Tensor* matrix = weights->producer ? nullptr : weights->constant();
+  if (!matrix || weights->rank() != 2 || matrix->size() > kMostWeights) return nullptr;
+  if (matrix->size() == 0 || !has_whole_channels(node, weights)) return nullptr;
+  const int depth_axis = 1 - channel_axis(node);
+  const Dim& depth = weights->shape()[depth_axis];
+  const std::optional<int> first = first_flattened_axis(transpose, depth);
+  if (!first || node.input(0)->shape().back() != depth) return nullptr;
+
+  Shape row_shape = to_shape(transpose.input()->shape());
+  std::fill_n(row_shape.begin(), *first, 1);
+  Node folded = node;
+  folded.inputs[0] = reshape_to(rewriter, transpose.input(), node.input(0)->shape());
+  folded.inputs[1] =
+      rewriter.constant(reorder_depth(*matrix, depth_axis, row_shape, transpose->permutation),
+                        weights->encoding().quantization);
+  return folded.inputs[0] ? rewriter.add_copy(std::move(folded)) : nullptr;
 }
 
 /// The values of a constant that broadcasts to y and varies only along its last axis, one for each
@@ -130,7 +188,7 @@ Value* fold_arithmetic(Rewriter& rewriter, const Node& node) {
 }  // namespace
 
 void fold_into_products(Graph& graph, const Stop& stop) {
-  rewrite(graph, {fold_padding, fold_arithmetic}, stop);
+  rewrite(graph, {fold_padding, fold_transpose, fold_arithmetic}, stop);
 }
 
 }  // namespace sanderling::passes

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <map>
+#include <tuple>
 
 #include "graph/elements.h"
 #include "ops/movement.h"
@@ -46,11 +48,8 @@ Value* requantize(Rewriter& rewriter, const Node& node) {
 /// The weights of a float product, if a quantised one can take them.
 Value* quantized_weights(const Node& product) {
   Value* weights = narrow_constant(product.input(1));
-  if (!weights || !is_8_bit(weights->dtype())) return nullptr;
-  const Quantization& quantization = *weights->encoding().quantization;
-  const bool is_per_channel =
-      quantization.axis == channel_axis(product) && quantization.block_size == 0;
-  return weights->encoding().is_per_tensor() || is_per_channel ? weights : nullptr;
+  const bool suits = weights && is_8_bit(weights->dtype()) && has_whole_channels(product, weights);
+  return suits ? weights : nullptr;
 }
 
 /// The bias in units of input scale times weight scale. Null if it does not fit int32, or if
@@ -153,9 +152,23 @@ Value* hoist_quantize(Rewriter& rewriter, const Node& node) {
   return rewriter.add_copy(std::move(moved));
 }
 
+/// Some quantisers give each user of a value its own Quantize, which hides that all agree.
+void share_quantizes(Graph& graph, const Stop& stop) {
+  std::map<std::tuple<const Value*, DType, float, std::int32_t>, Value*> first;
+  const auto share = [&](Rewriter& /*rewriter*/, const Node& node) -> Value* {
+    const Encoding& encoding = node.output()->encoding();
+    if (!node.op.as<Quantize>() || !encoding.is_per_tensor()) return nullptr;
+    const std::tuple key(node.input(0), encoding.dtype, encoding.scale(), encoding.zero_point());
+    Value* shared = first.try_emplace(key, node.output()).first->second;
+    return shared == node.output() ? nullptr : shared;
+  };
+  rewrite(graph, {share}, stop);
+}
+
 }  // namespace
 
 void fold_quantization(Graph& graph, const Stop& stop) {
+  share_quantizes(graph, stop);
   rewrite(graph,
           {remove_identity, defer_widening, requantize, fold_operator, fold_clamped_operator,
            hoist_quantize},

@@ -46,6 +46,12 @@ int channel_axis(const Node& product) {
   return product.input(1)->rank() - (product.op.as<ops::MatMul>()->transpose_b ? 2 : 1);
 }
 
+bool has_whole_channels(const Node& product, const Value* weights) {
+  if (!has_many_scales(weights)) return true;
+  const Quantization& quantization = *weights->encoding().quantization;
+  return quantization.axis == channel_axis(product) && quantization.block_size == 0;
+}
+
 const ops::Epilogue& epilogue_of(const Node& product) {
   const auto* conv = product.op.as<ops::Conv>();
   return conv ? conv->epilogue : product.op.as<ops::MatMul>()->epilogue;

@@ -60,6 +60,8 @@ bool is_ordinary_8_bit(const Encoding& encoding);
 const Node* product_of(const Value* value);
 /// The axis of a Conv's or MatMul's weights along which its output channels lie.
 int channel_axis(const Node& product);
+/// Whether each output channel of these weights for the product has one scale at most.
+bool has_whole_channels(const Node& product, const Value* weights);
 const ops::Epilogue& epilogue_of(const Node& product);
 
 }  // namespace sanderling::passes

@@ -16,7 +16,8 @@ void cancel_transposes(Graph& graph, const Stop& stop);
 /// Finds swish, hard swish and hard sigmoid where they are written out in arithmetic.
 void recognize_activations(Graph& graph, const Stop& stop);
 
-/// Folds into a Conv or MatMul the padding before it, and the constant scale and shift after it.
+/// Folds into a Conv or MatMul the padding or transpose before it, and the constant scale and shift
+/// after it.
 void fold_into_products(Graph& graph, const Stop& stop);
 
 /// Turns Dequantize, operator, Quantize into the quantised operator. That may move the operator's
