@@ -7,6 +7,7 @@
 #include <array>
 #include <limits>
 #include <numeric>
+#include <span>
 
 #include "ops/matmul.h"
 #include "ops/pool.h"
@@ -107,11 +108,19 @@ class RandomGraph : public Sketch {
   }
 
   Value* multiply_matrices(Value* x) {
+    if (x->rank() > 2 && random.chance(0.4F)) {
+      const Dims sizes = axis_sizes(x);
+      const Dims rows = {sizes[0], product(std::span(sizes).subspan(1))};
+      x = add(Reshape{}, {x, ops::sizes(builder, x, rows)});
+    }
     const Dim depth = x->shape().back();
     if (x->rank() < 2 || !depth.is_constant()) return nullptr;
-    Value* b = weights({depth.value(), depth.value()}, 1);
-    Value* shift = bias(depth.value());
-    return add(MatMul{}, {x, b, shift}, result());
+    const std::int64_t columns = std::min<std::int64_t>(depth.value(), 4);
+    const MatMul op{.transpose_b = random.chance()};
+    Value* b = op.transpose_b ? weights({columns, depth.value()}, 0)
+                              : weights({depth.value(), columns}, 1);
+    Value* shift = bias(columns);
+    return add(op, {x, b, shift}, result());
   }
 
   Value* activate(Value* x) {
