@@ -11,6 +11,7 @@
 #include <string>
 #include <vector>
 
+#include "base/stop.h"
 #include "graph/type.h"
 
 namespace sanderling {
@@ -20,6 +21,7 @@ struct StepMemory {
   const std::byte* const* inputs;  ///< One for each operand, aligned for its type.
   std::byte* output;
   std::byte* scratch;  ///< This thread's own, aligned to a cache line.
+  const Stop* stop;    ///< A tile that cannot be kept short asks it, and returns if it must.
 
   template <typename T>
   const T* input(int index) const {

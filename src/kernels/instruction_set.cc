@@ -1,7 +1,6 @@
 #include "kernels/instruction_set.h"
 
 #include <fmt/format.h>
-#include <hwy/targets.h>
 
 #include <algorithm>
 #include <array>
@@ -10,12 +9,42 @@
 #include <string>
 
 #include "base/error.h"
+#include "kernels/targets.h"
+
+#if defined(__x86_64__)
+#include <cpuid.h>
+#endif
 
 namespace sanderling::kernels {
 namespace {
 
-constexpr std::array<std::string_view, 5> kNames = {"none", "sse4", "avx2", "avx512",
-                                                    "avx512_vnni"};
+constexpr std::array<std::string_view, 6> kNames = {"none",      "sse4",   "avx2",
+                                                    "avx2_vnni", "avx512", "avx512_vnni"};
+
+#if defined(__x86_64__)
+bool has_avx2_vnni() {
+  std::array<unsigned, 4> registers = {};
+  auto& [eax, ebx, ecx, edx] = registers;
+  return __get_cpuid_count(7, 1, &eax, &ebx, &ecx, &edx) != 0 && (eax & bit_AVXVNNI) != 0;
+}
+
+std::vector<InstructionSet> detect() {
+  const std::int64_t usable = hwy::SupportedTargets() & SANDERLING_TARGETS;
+  std::vector<InstructionSet> sets = {InstructionSet::kNone};
+  if ((usable & HWY_SSE4) != 0) sets.push_back(InstructionSet::kSse4);
+  if ((usable & HWY_AVX2) != 0) {
+    sets.push_back(InstructionSet::kAvx2);
+    if (has_avx2_vnni()) sets.push_back(InstructionSet::kAvx2Vnni);
+  }
+  if ((usable & HWY_AVX3) != 0) {
+    sets.push_back(InstructionSet::kAvx512);
+    if (__builtin_cpu_supports("avx512vnni")) sets.push_back(InstructionSet::kAvx512Vnni);
+  }
+  return sets;
+}
+#else
+std::vector<InstructionSet> detect() { return {InstructionSet::kNone}; }
+#endif
 
 InstructionSet read_cap() {
   const char* variable = std::getenv("SANDERLING_MAX_ISA");  // NOLINT(concurrency-mt-unsafe)
@@ -36,28 +65,14 @@ std::string_view to_string(InstructionSet instruction_set) {
   return kNames.at(static_cast<std::size_t>(instruction_set));
 }
 
-std::vector<InstructionSet> available_instruction_sets() {
-  std::vector<InstructionSet> sets = {InstructionSet::kNone};
-#if defined(__x86_64__)
-  const std::int64_t supported = hwy::SupportedTargets();
-#if defined(SANDERLING_ONE_TARGET)
-  if (supported & HWY_AVX2) sets.push_back(InstructionSet::kAvx2);
-#else
-  if (supported & HWY_SSE4) sets.push_back(InstructionSet::kSse4);
-  if (supported & HWY_AVX2) sets.push_back(InstructionSet::kAvx2);
-  if (supported & HWY_AVX3) {
-    sets.push_back(InstructionSet::kAvx512);
-    if (__builtin_cpu_supports("avx512vnni")) sets.push_back(InstructionSet::kAvx512Vnni);
-  }
-#endif
-#endif
+const std::vector<InstructionSet>& available_instruction_sets() {
+  static const std::vector<InstructionSet> sets = detect();
   return sets;
 }
 
 InstructionSet choose_instruction_set() {
   const InstructionSet cap = read_cap();
-  const std::vector<InstructionSet> sets = available_instruction_sets();
-  return *std::prev(std::ranges::upper_bound(sets, cap));
+  return *std::prev(std::ranges::upper_bound(available_instruction_sets(), cap));
 }
 
 }  // namespace sanderling::kernels

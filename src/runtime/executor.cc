@@ -111,8 +111,8 @@ void Executor::run_task(const Binding& binding, const BoundStep& step, const Sto
   for (const int slot : step.inputs) operands_.push_back(slot < 0 ? nullptr : addresses_[slot]);
   std::byte* output = addresses_[step.outputs[0]];
   workers_.pool->run(step.task->tiles, workers_.threads, stop, [&](std::int64_t tile, int thread) {
-    step.task->run(tile,
-                   {operands_.data(), output, scratch_.data() + thread * binding.scratch_bytes});
+    std::byte* scratch = scratch_.data() + thread * binding.scratch_bytes;
+    step.task->run(tile, {operands_.data(), output, scratch, &stop});
   });
 }
 

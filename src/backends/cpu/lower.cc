@@ -1,14 +1,59 @@
 #include "backends/cpu/lower.h"
 
+#include <array>
+
+#include "backends/cpu/lowerings.h"
+#include "ops/conv.h"
+#include "ops/matmul.h"
 #include "ops/movement.h"
+#include "ops/pool.h"
 #include "ops/quantize.h"
+#include "ops/reduce.h"
+#include "ops/resize.h"
 #include "ops/shape.h"
+#include "ops/softmax.h"
 
 namespace sanderling::cpu {
+namespace {
 
-Step lower(const Node& node, kernels::InstructionSet /*instruction_set*/, const Stop& /*stop*/) {
+struct Lowering {
+  std::string_view op;
+  Step (*lower)(const Node& node, const Target& target);
+};
+
+/// The first that covers a node takes it.
+constexpr auto kLowerings = std::to_array<Lowering>({
+    {ops::Binary::kName, lower_binary},
+    {ops::Cast::kName, lower_conversion},
+    {ops::Concat::kName, lower_concat},
+    {ops::Conv::kName, lower_depthwise},
+    {ops::Conv::kName, lower_conv},
+    {ops::Dequantize::kName, lower_conversion},
+    {ops::Expand::kName, lower_expand},
+    {ops::FlipSign::kName, lower_conversion},
+    {ops::MatMul::kName, lower_matmul},
+    {ops::MatMul::kName, lower_dynamic_matmul},
+    {ops::Pad::kName, lower_pad},
+    {ops::Pool::kName, lower_pool},
+    {ops::Quantize::kName, lower_conversion},
+    {ops::Reduce::kName, lower_reduce},
+    {ops::Resize::kName, lower_resize},
+    {ops::Slice::kName, lower_slice},
+    {ops::Softmax::kName, lower_softmax},
+    {ops::Transpose::kName, lower_transpose},
+    {ops::Unary::kName, lower_unary},
+});
+
+}  // namespace
+
+Step lower(const Node& node, kernels::InstructionSet instruction_set, const Stop& stop) {
   if (node.op.as<ops::Reshape>() || node.op.as<ops::Reinterpret>()) {
     return {.kernel = "alias", .is_alias = true};
+  }
+  if (instruction_set == kernels::InstructionSet::kNone) return {};
+  for (const Lowering& lowering : kLowerings) {
+    if (lowering.op != node.op.name()) continue;
+    if (Step step = lowering.lower(node, {instruction_set, stop}); step.bind) return step;
   }
   return {};
 }

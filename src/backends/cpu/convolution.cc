@@ -1,0 +1,188 @@
+// Convolution, and matrix product with constant weights, on the GEMM kernels.
+//
+// A tile is a stretch of output pixels by a stretch of panels. Small weights stay in the cache, so
+// a tile takes them all. Large ones are cut up, and each panel meets as many pixels as a tile may
+// take while the next is fetched.
+#include <fmt/core.h>
+
+#include <memory>
+
+#include "backends/cpu/encodings.h"
+#include "backends/cpu/gemm_rows.h"
+#include "backends/cpu/lowerings.h"
+#include "backends/cpu/tile_epilogue.h"
+#include "base/checked.h"
+#include "ops/conv.h"
+#include "ops/matmul.h"
+
+namespace sanderling::cpu {
+namespace {
+
+constexpr std::int64_t kSmallWeights = 128 << 10;
+/// The input and output of a tile that takes all the weights; and the input of one that does not.
+constexpr std::int64_t kSmallBlock = 64 << 10;
+constexpr std::int64_t kLargeBlock = 256 << 10;
+/// A multiple of every register tile's height.
+constexpr std::int64_t kRowGranule = 24;
+/// What finishing a vector of results costs, in words of depth.
+constexpr double kFinishingWords = 8;
+
+/// What every binding of one node shares.
+struct Product {
+  PackedWeights weights;
+  TileEpilogue epilogue;
+  std::int32_t zero_point;
+  std::int64_t output_size;  // Of an element.
+  kernels::InstructionSet set;
+
+  bool has_large_weights() const { return weights.blob.size() > kSmallWeights; }
+  /// For one pixel and an average panel.
+  double cycles() const {
+    const auto vectors = static_cast<double>(weights.blob.size()) / (4.0 * weights.gemm.lanes);
+    return (vectors / static_cast<double>(weights.panels.size()) +
+            kFinishingWords * weights.panels[0].vectors) /
+           2;
+  }
+};
+
+Grid cut_pixels(const Product& product, const WindowGeometry& geometry, int threads) {
+  const std::int64_t panels = std::ssize(product.weights.panels);
+  const std::int64_t input_bytes = geometry.input[3] * product.weights.element_size();
+  const std::int64_t output_bytes = geometry.output[3] * product.output_size;
+  const bool can_round = product.cycles() * kRowGranule < kLongestTile;
+  const std::int64_t granule = can_round ? kRowGranule : kRowGranule / 4;
+  if (!product.has_large_weights()) {
+    return {geometry.output_pixels(),
+            {product.cycles() * static_cast<double>(panels), threads, granule,
+             kSmallBlock / (input_bytes + output_bytes)}};
+  }
+  const bool panels_suffice = panels % threads == 0 || panels >= std::int64_t{4} * threads;
+  return {geometry.output_pixels(),
+          {product.cycles(), panels_suffice ? 1 : threads, granule, kLargeBlock / input_bytes}};
+}
+
+class GemmTask {
+ public:
+  GemmTask(std::shared_ptr<const Product> product, const WindowGeometry& geometry, int threads)
+      : product_(std::move(product)),
+        geometry_(geometry),
+        grid_(cut_pixels(*product_, geometry, threads)),
+        rows_(geometry, grid_, product_->weights, product_->zero_point, product_->set) {
+    if (product_->has_large_weights()) cut_panels(threads);
+  }
+
+  Task task() const { return {grid_.tiles() * panel_pieces_, *this, rows_.scratch_bytes()}; }
+
+  void operator()(std::int64_t tile, const StepMemory& memory) const {
+    const std::int64_t block = panels_outermost_ ? tile % grid_.tiles() : tile / panel_pieces_;
+    const std::int64_t piece = panels_outermost_ ? tile / grid_.tiles() : tile % panel_pieces_;
+    const Range panels = Range::piece(std::ssize(product_->weights.panels), panel_pieces_, piece);
+    const Box box = grid_[block];
+    for (std::int64_t image = box.planes.first; image < box.planes.end(); ++image) {
+      multiply(memory, rows_.find(memory, image, box), geometry_.first_pixel(image, box), panels);
+    }
+  }
+
+ private:
+  void cut_panels(int threads) {
+    constexpr double kBytesPerCycle = 8;  // From beyond this core's caches.
+    const PackedWeights& weights = product_->weights;
+    const std::int64_t panels = std::ssize(weights.panels);
+    const std::int64_t pixels = element_count(geometry_.output_pixels());
+    const double cycles = product_->cycles() * static_cast<double>(pixels * panels) +
+                          static_cast<double>(weights.blob.size()) / kBytesPerCycle;
+    const std::int64_t pieces = divide_up(wanted_tiles(cycles, threads), grid_.tiles());
+    panel_pieces_ = std::min(pieces > 1 ? round_up(pieces, threads) : 1, panels);
+    // Each thread starts on a stretch of the tiles, so this decides what they share: the less.
+    panels_outermost_ =
+        weights.blob.size() > element_count(geometry_.input) * weights.element_size();
+  }
+
+  void multiply(const StepMemory& memory, std::span<const std::byte*> rows, std::int64_t pixel,
+                Range panels) const {
+    const PackedWeights& weights = product_->weights;
+    const std::int64_t channels = geometry_.output[3];
+    std::int64_t first_input = 0;
+    for (std::int64_t index = panels.first; index < panels.end(); ++index) {
+      const Panel& panel = weights.panels[index];
+      if (const std::int64_t move = panel.first_input - first_input; move != 0) {
+        for (const std::byte*& row : rows) row += move * weights.element_size();
+        first_input = panel.first_input;
+      }
+      const std::int64_t offset = pixel * channels + panel.columns.first;
+      weights.gemm.multiply[panel.vectors - 1](
+          {rows, rows_.segment_offsets(), weights.segment_words, weights.bytes_of(panel).data(),
+           panel.columns.count, memory.output + offset * product_->output_size, channels,
+           product_->epilogue.residual(memory, offset), product_->epilogue.range(),
+           upcoming(index + 1)});
+    }
+    const std::int64_t first = weights.panels[panels.first].columns.first;
+    const std::int64_t end = weights.panels[panels.end() - 1].columns.end();
+    product_->epilogue.finish(memory, pixel * channels + first, {std::ssize(rows), end - first},
+                              channels);
+  }
+
+  std::span<const std::byte> upcoming(std::int64_t panel) const {
+    const PackedWeights& weights = product_->weights;
+    if (!product_->has_large_weights() || panel == std::ssize(weights.panels)) return {};
+    return weights.bytes_of(weights.panels[panel]);
+  }
+
+  std::shared_ptr<const Product> product_;
+  WindowGeometry geometry_;
+  Grid grid_;
+  GemmRows rows_;
+  std::int64_t panel_pieces_ = 1;
+  bool panels_outermost_ = false;
+};
+
+/// All the rows of the operands as one line of pixels.
+WindowGeometry as_one_line(const StepShapes& shapes) {
+  const Shape output = shapes.output();
+  const std::int64_t rows = element_count(output) / output.back();
+  return {{}, {1, 1, rows, shapes.input(0).back()}, {1, 1, rows, output.back()}};
+}
+
+bool is_pointwise(const ops::Window& window) {
+  return std::ranges::all_of(window.axes, [](const ops::WindowAxis& axis) {
+    return axis.size == 1 && axis.stride == 1 && axis.pad_before == 0 && axis.pad_after == 0;
+  });
+}
+
+Step lower_product(std::string_view name, const Node& node, const ops::Conv& conv,
+                   const std::optional<Filter>& filter, const Target& target) {
+  std::optional<TileEpilogue> epilogue = TileEpilogue::of(node, conv.epilogue, target.set, true);
+  if (!filter || !epilogue) return {};
+  const bool rows_are_adjacent = conv.groups == 1 && conv.window.axes[1].dilation == 1;
+  const std::int64_t segments = filter->height() * (rows_are_adjacent ? 1 : filter->width());
+  std::optional<PackedWeights> weights =
+      PackedWeights::pack(*filter, conv.groups, segments, target);
+  if (!weights) return {};
+
+  const Encoding& input = filter->input_encoding();
+  const auto product = std::make_shared<const Product>(
+      Product{std::move(*weights), std::move(*epilogue), is_float32(input) ? 0 : input.zero_point(),
+              static_cast<std::int64_t>(element_size(input.dtype)), target.set});
+  const auto bind = [product, window = conv.window](const StepShapes& shapes) {
+    const WindowGeometry geometry = is_pointwise(window)
+                                        ? as_one_line(shapes)
+                                        : WindowGeometry(window, shapes.input(0), shapes.output());
+    return GemmTask(product, geometry, shapes.threads).task();
+  };
+  return {fmt::format("{}_{}{}", name, type_name(input), product->epilogue.name()), bind, {1, 2}};
+}
+
+}  // namespace
+
+Step lower_conv(const Node& node, const Target& target) {
+  const ops::Conv& conv = *node.op.as<ops::Conv>();
+  return lower_product(is_pointwise(conv.window) ? "pointwise" : "conv", node, conv,
+                       Filter::of_conv(node), target);
+}
+
+Step lower_matmul(const Node& node, const Target& target) {
+  const ops::Conv pointwise = {.window = {}, .epilogue = node.op.as<ops::MatMul>()->epilogue};
+  return lower_product("gemm", node, pointwise, Filter::of_matmul(node), target);
+}
+
+}  // namespace sanderling::cpu

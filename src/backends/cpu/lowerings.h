@@ -1,0 +1,37 @@
+/// One function for each operator that has tuned kernels. Each gives an empty Step for a node that
+/// it does not cover, which then runs on its reference.
+#pragma once
+
+#include "backends/step.h"
+#include "base/stop.h"
+#include "graph/graph.h"
+#include "kernels/instruction_set.h"
+
+namespace sanderling::cpu {
+
+struct Target {
+  kernels::InstructionSet set;  ///< Never kNone.
+  const Stop& stop;
+};
+
+Step lower_binary(const Node& node, const Target& target);
+Step lower_concat(const Node& node, const Target& target);
+Step lower_conv(const Node& node, const Target& target);
+/// Cast, Quantize, Dequantize and FlipSign.
+Step lower_conversion(const Node& node, const Target& target);
+/// For a Conv with a group for each channel.
+Step lower_depthwise(const Node& node, const Target& target);
+/// For a MatMul whose second operand is known only in a run.
+Step lower_dynamic_matmul(const Node& node, const Target& target);
+Step lower_expand(const Node& node, const Target& target);
+Step lower_matmul(const Node& node, const Target& target);
+Step lower_pad(const Node& node, const Target& target);
+Step lower_pool(const Node& node, const Target& target);
+Step lower_reduce(const Node& node, const Target& target);
+Step lower_resize(const Node& node, const Target& target);
+Step lower_slice(const Node& node, const Target& target);
+Step lower_softmax(const Node& node, const Target& target);
+Step lower_transpose(const Node& node, const Target& target);
+Step lower_unary(const Node& node, const Target& target);
+
+}  // namespace sanderling::cpu

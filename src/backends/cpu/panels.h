@@ -1,0 +1,49 @@
+/// Weights packed as kernels/gemm.h describes.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "backends/cpu/filter.h"
+#include "backends/cpu/grid.h"
+#include "backends/cpu/lowerings.h"
+#include "base/buffer.h"
+#include "kernels/gemm.h"
+
+namespace sanderling::cpu {
+
+/// Cuts columns into as few panels as will do, of nearly equal widths.
+std::vector<Range> cut_into_panels(std::int64_t columns, const kernels::GemmKernels& gemm);
+
+struct Panel {
+  Range columns;
+  std::int64_t first_input;  ///< The first input channel of its group.
+  int vectors;
+  Range bytes;  ///< In the blob.
+};
+
+struct PackedWeights {
+  enum class Arithmetic { kFloats, kWords, kBytes };
+
+  /// `segments` cuts the depth into equal parts, each of which is padded to whole words. Null if
+  /// the filter's integer sums might overflow.
+  static std::optional<PackedWeights> pack(const Filter& filter, std::int64_t groups,
+                                           std::int64_t segments, const Target& target);
+
+  /// The size of one input as the kernel reads it.
+  std::int64_t element_size() const;
+  std::span<const std::byte> bytes_of(const Panel& panel) const {
+    return {blob.data() + panel.bytes.first, static_cast<std::size_t>(panel.bytes.count)};
+  }
+
+  Arithmetic arithmetic;
+  kernels::GemmKernels gemm;
+  std::int64_t segments;
+  std::int64_t segment_length;
+  std::int64_t segment_words = 0;
+  std::vector<Panel> panels = {};
+  Buffer blob = {};
+};
+
+}  // namespace sanderling::cpu

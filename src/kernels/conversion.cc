@@ -1,0 +1,84 @@
+#include "kernels/elementwise.h"
+
+#include "kernels/targets.h"
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/conversion.cc"
+#include <hwy/foreach_target.h>
+
+#include "kernels/elementwise-inl.h"
+
+#if HWY_TARGET & SANDERLING_TARGETS
+HWY_BEFORE_NAMESPACE();
+namespace sanderling::kernels::HWY_NAMESPACE {
+namespace {
+
+using Byte = std::uint8_t;
+
+void quantize(const MapCall& call, const ByteCoding& coding) {
+  const ByteCodec codec(coding);
+  map_vectors<float, Byte>(
+      call, [&](const float* from, Byte* to, std::int64_t count)
+                SANDERLING_LAMBDA { codec.store(load_first(kFloats, from, count), to, count); });
+}
+
+void dequantize(const MapCall& call, const ByteCoding& coding) {
+  const ByteCodec codec(coding);
+  map_vectors<Byte, float>(
+      call, [&](const Byte* from, float* to, std::int64_t count)
+                SANDERLING_LAMBDA { store_first(codec.load(from, count), kFloats, to, count); });
+}
+
+/// A byte shuffle reads 16 entries, and gives zero for an index with its top bit set. Each part of
+/// the table is tried in turn, with the indices outside it pushed up to that bit.
+HWY_INLINE Bytes entries(const ByteTable& table, Bytes indices) {
+  constexpr Byte kPart = 16;
+  Bytes found = Zero(kBytes);
+  SANDERLING_UNROLL
+  for (std::size_t first = 0; first < std::tuple_size_v<ByteTable>; first += kPart) {
+    const Bytes within = SaturatedAdd(indices, Set(kBytes, 0x80 - kPart));
+    found |= TableLookupBytesOr0(LoadDup128(kBytes, &table[first]), within);
+    indices -= Set(kBytes, kPart);
+  }
+  return found;
+}
+
+void look_up(const MapCall& call, const ByteTable& given) {
+  alignas(16) const ByteTable table = given;
+  map_vectors<Byte, Byte, kVectorBytes>(
+      call, [&](const Byte* from, Byte* to, std::int64_t count) SANDERLING_LAMBDA {
+        store_first(entries(table, load_first(kBytes, from, count)), kBytes, to, count);
+      });
+}
+
+void flip_sign(const MapCall& call) {
+  map_vectors<Byte, Byte, kVectorBytes>(
+      call, [](const Byte* from, Byte* to, std::int64_t count) SANDERLING_LAMBDA {
+        store_first(load_first(kBytes, from, count) ^ Set(kBytes, 0x80), kBytes, to, count);
+      });
+}
+
+void center(const MapCall& call, std::int32_t zero_point) {
+  static constexpr ScalableTag<std::int16_t> kWords;
+  const auto offset = Set(kWords, static_cast<std::int16_t>(zero_point));
+  map_vectors<Byte, std::int16_t, MaxLanes(kWords)>(
+      call, [&](const Byte* from, std::int16_t* to, std::int64_t count) SANDERLING_LAMBDA {
+        const auto bytes = load_first(Half<ScalableTag<Byte>>(), from, count);
+        store_first(PromoteTo(kWords, bytes) - offset, kWords, to, count);
+      });
+}
+
+}  // namespace
+
+ConversionKernels conversion_kernels(InstructionSet /*set*/) {
+  return {&quantize, &dequantize, &look_up, &flip_sign, &center};
+}
+
+}  // namespace sanderling::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+#endif
+
+#if HWY_ONCE
+namespace sanderling::kernels {
+SANDERLING_DISPATCH(ConversionKernels, conversion_kernels)
+}  // namespace sanderling::kernels
+#endif

@@ -1,0 +1,190 @@
+// The one micro-kernel behind gemm.h. An Arithmetic gives it
+//
+//   Word, Vector          what a lane holds, and a vector of those;
+//   kHeaderVectors        how many vectors come before the weights, for each of a panel's;
+//   accumulate(sum, input, weights);
+//   Finisher<kVectors>    made from a GemmCall, whose store(row, sums) writes one row of a tile.
+#if defined(SANDERLING_GEMM_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef SANDERLING_GEMM_INL_H
+#undef SANDERLING_GEMM_INL_H
+#else
+#define SANDERLING_GEMM_INL_H
+#endif
+
+#include <utility>
+
+#include "base/checked.h"
+#include "base/tensor.h"
+#include "kernels/gemm.h"
+#include "kernels/simd-inl.h"
+
+#if HWY_TARGET & SANDERLING_TARGETS
+HWY_BEFORE_NAMESPACE();
+namespace sanderling::kernels::HWY_NAMESPACE {
+
+inline constexpr int kWidestPanel = kRegisters / 8;
+
+/// Sums take three quarters of the registers. More than 8 row pointers would not fit in theirs.
+constexpr int tallest_tile(int vectors) { return std::min(kRegisters * 3 / 4 / vectors, 8); }
+
+/// Walks through GemmCall::upcoming at a pace that ends with the call.
+struct Prefetcher {
+  const std::byte* next;
+  std::int64_t step;
+};
+
+template <typename Arithmetic, int kRows, int kVectors>
+class GemmTile {
+ public:
+  /// Computes `count` tiles, one below the other.
+  static void run(const GemmCall& call, std::int64_t first_row, std::int64_t count,
+                  Prefetcher& prefetcher) {
+    const typename Arithmetic::template Finisher<kVectors> finisher(call);
+    Prefetcher ahead = prefetcher;
+    for (std::int64_t row = first_row; row < first_row + count * kRows; row += kRows) {
+      Sums sums;
+      multiply(call, &call.rows[row], sums, ahead);
+      SANDERLING_UNROLL
+      for (int r = 0; r < kRows; ++r) finisher.store(row + r, sums[r]);
+    }
+    prefetcher = ahead;
+  }
+
+ private:
+  using Word = typename Arithmetic::Word;
+  using Vector = typename Arithmetic::Vector;
+  using Row = std::array<Vector, kVectors>;
+  using Sums = std::array<Row, kRows>;
+  static constexpr ScalableTag<Word> kWords = {};
+  static constexpr std::int64_t kWordBytes = sizeof(Word);
+
+  static HWY_INLINE void load(const Word* from, Row& row) {
+    SANDERLING_UNROLL
+    for (int v = 0; v < kVectors; ++v) row[v] = Load(kWords, from + v * kLanes);
+  }
+
+  static HWY_INLINE void multiply(const GemmCall& call, const std::byte* const* first, Sums& sums,
+                                  Prefetcher& ahead) {
+    const auto* weights = reinterpret_cast<const Word*>(call.panel);
+    std::array<const std::byte*, kRows> rows;
+    SANDERLING_UNROLL
+    for (int r = 0; r < kRows; ++r) {
+      rows[r] = first[r];
+      load(weights, sums[r]);
+    }
+    weights += Arithmetic::kHeaderVectors * kVectors * kLanes;
+    const std::int64_t* segment = call.segment_offsets.data();
+    const std::int64_t* const last_segment = &call.segment_offsets.back();
+    do {
+      std::int64_t offset = *segment;
+      const std::int64_t end = offset + call.segment_words * kWordBytes;
+      do {
+        step(rows, offset, weights, sums);
+        weights += kVectors * kLanes;
+        // A single vector's loop is bound by loads already.
+        if constexpr (kVectors > 1) __builtin_prefetch(ahead.next += ahead.step, 0, 2);
+      } while ((offset += kWordBytes) != end);
+    } while (segment++ != last_segment);
+  }
+
+  static HWY_INLINE void step(const std::array<const std::byte*, kRows>& rows, std::int64_t offset,
+                              const Word* weights, Sums& sums) {
+    Row columns;
+    load(weights, columns);
+    SANDERLING_UNROLL
+    for (int r = 0; r < kRows; ++r) {
+      const Vector input = Set(kWords, load_unaligned<Word>(rows[r] + offset));
+      SANDERLING_UNROLL
+      for (int v = 0; v < kVectors; ++v) {
+        sums[r][v] = Arithmetic::accumulate(sums[r][v], input, columns[v]);
+      }
+    }
+  }
+};
+
+/// Spreads the rows evenly over tiles, so that none is left short and slow.
+template <typename Arithmetic, int kVectors>
+void multiply_panel(const GemmCall& call) {
+  constexpr int kTallest = tallest_tile(kVectors);
+  static constexpr auto kByHeight = []<int... kIndex>(std::integer_sequence<int, kIndex...>) {
+    return std::array{&GemmTile<Arithmetic, kIndex + 1, kVectors>::run...};
+  }(std::make_integer_sequence<int, kTallest>());
+
+  const std::int64_t rows = std::ssize(call.rows);
+  const std::int64_t tiles = divide_up(rows, kTallest);
+  const std::int64_t height = rows / tiles;
+  const std::int64_t taller = rows % tiles;
+  Prefetcher prefetcher = {call.panel, 0};
+  if (!call.upcoming.empty()) {
+    const std::int64_t steps = tiles * std::ssize(call.segment_offsets) * call.segment_words;
+    prefetcher = {call.upcoming.data(),
+                  std::min<std::int64_t>(std::ssize(call.upcoming) / steps, 64)};
+  }
+  if (taller > 0) kByHeight[height](call, 0, taller, prefetcher);
+  kByHeight[height - 1](call, taller * (height + 1), tiles - taller, prefetcher);
+}
+
+template <typename Arithmetic>
+GemmKernels gemm_kernels() {
+  return []<int... kIndex>(std::integer_sequence<int, kIndex...>) {
+    return GemmKernels{kLanes, kWidestPanel, {&multiply_panel<Arithmetic, kIndex + 1>...}};
+  }(std::make_integer_sequence<int, kWidestPanel>());
+}
+
+/// Scales integer sums and stores them as uint8.
+template <int kVectors>
+class Requantizer {
+ public:
+  HWY_INLINE explicit Requantizer(const GemmCall& call)
+      : scales_(reinterpret_cast<const float*>(call.panel) + kVectors * kLanes),
+        output_(reinterpret_cast<std::uint8_t*>(call.output)),
+        stride_(call.output_stride),
+        columns_(call.columns),
+        zero_point_(call.range.zero_point),
+        lowest_(static_cast<std::uint8_t>(call.range.lowest)),
+        highest_(static_cast<std::uint8_t>(call.range.highest)) {}
+
+  HWY_INLINE void store(std::int64_t row, const std::array<Integers, kVectors>& sums) const {
+    std::array<Integers, kVectors> steps;
+    SANDERLING_UNROLL
+    for (int v = 0; v < kVectors; ++v) {
+      const Floats scale = Load(kFloats, scales_ + v * kLanes);
+      steps[v] = round_to_integers(ConvertTo(kFloats, sums[v]) * scale);
+    }
+    const Bytes packed = unweave(pack_blocks(steps[0], steps[1 % kVectors], steps[2 % kVectors],
+                                             steps[3 % kVectors], zero_point_));
+    const auto bytes = Min(Max(narrow(packed), Set(kStored, lowest_)), Set(kStored, highest_));
+    store_first(bytes, kStored, output_ + row * stride_, columns_);
+  }
+
+ private:
+  static constexpr FixedTag<std::uint8_t, std::bit_ceil<unsigned>(kVectors) * kLanes> kStored = {};
+
+  static HWY_INLINE auto narrow(Bytes bytes) {
+    if constexpr (kVectors == 1) return LowerHalf(LowerHalf(bytes));
+    if constexpr (kVectors == 2) return LowerHalf(bytes);
+    if constexpr (kVectors > 2) return bytes;
+  }
+
+  const float* scales_;
+  std::uint8_t* output_;
+  std::int64_t stride_;
+  std::int64_t columns_;
+  int zero_point_;
+  std::uint8_t lowest_;
+  std::uint8_t highest_;
+};
+
+/// What the integer Arithmetics share.
+struct IntegerSums {
+  using Word = std::int32_t;
+  using Vector = Integers;
+  static constexpr int kHeaderVectors = 2;
+  template <int kVectors>
+  using Finisher = Requantizer<kVectors>;
+};
+
+}  // namespace sanderling::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+#endif
+#endif

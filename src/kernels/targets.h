@@ -1,0 +1,36 @@
+/// Which Highway targets the kernels are compiled for, and how a caller reaches one.
+///
+/// A kernel file includes this, then includes itself once for each target through
+/// <hwy/foreach_target.h>. In each target's namespace it defines a function that lists its kernels,
+/// and SANDERLING_DISPATCH defines the function of the same name that the header declares.
+#pragma once
+
+#if defined(SANDERLING_ONE_TARGET)
+#define SANDERLING_TARGETS HWY_AVX2
+#else
+#define SANDERLING_TARGETS (HWY_SSE4 | HWY_AVX2 | HWY_AVX3)
+#endif
+#define HWY_COMPILE_ALL_ATTAINABLE
+// Highway insists on one portable target, for which the kernel files compile to nothing.
+#define HWY_DISABLED_TARGETS (~(SANDERLING_TARGETS | HWY_EMU128 | HWY_SCALAR))
+
+#include <hwy/targets.h>
+
+#include "kernels/instruction_set.h"
+
+namespace sanderling::kernels {
+
+template <typename Function>
+Function choose_target(InstructionSet set, Function sse4, Function avx2, Function avx512) {
+  if (set >= InstructionSet::kAvx512) return avx512;
+  return set >= InstructionSet::kAvx2 ? avx2 : sse4;
+}
+
+}  // namespace sanderling::kernels
+
+/// Defines `Kernels name(InstructionSet)`. The set must be available, and not kNone.
+#define SANDERLING_DISPATCH(Kernels, name)                                                     \
+  auto name(InstructionSet set) -> Kernels {                                                   \
+    return choose_target<decltype(&(name))>(set, HWY_CHOOSE_SSE4(name), HWY_CHOOSE_AVX2(name), \
+                                            HWY_CHOOSE_AVX3(name))(set);                       \
+  }
