@@ -1,0 +1,75 @@
+"""A network of everyday blocks, as ONNX Runtime's own quantiser writes it."""
+
+import numpy as np
+import onnx
+import pytest
+from onnx import TensorProto, helper
+from onnxruntime import quantization
+
+from onnx_models import Input, build
+from oracles import assert_agrees, assert_agrees_with_home, run_onnxruntime, seeded
+
+X = seeded((1, 3, 16, 16))
+
+
+def network():
+    nodes = []
+    tensors = {"x": Input(X)}
+
+    def add(kind, *operands, **attributes):
+        names = []
+        for operand in operands:
+            names.append(operand if isinstance(operand, str) else f"w{len(tensors)}")
+            if not isinstance(operand, str):
+                tensors[names[-1]] = operand
+        nodes.append(helper.make_node(kind, names, [f"t{len(nodes)}"], **attributes))
+        return nodes[-1].output[0]
+
+    def weights(*shape):
+        return seeded(shape, seed=len(tensors)) / np.float32(2 * np.prod(shape[1:]) ** 0.5)
+
+    def conv(x, *shape, **attributes):
+        return add("Conv", x, weights(*shape), weights(shape[0]), **attributes)
+
+    stem = add("Relu", conv("x", 8, 3, 3, 3, pads=[1] * 4))
+    stem = add("MaxPool", stem, kernel_shape=[3, 3], strides=[2, 2], ceil_mode=1)
+    x = add("BatchNormalization", stem, weights(8), weights(8), weights(8), abs(weights(8)) + 1)
+    x = add("Clip", conv(x, 8, 1, 3, 3, group=8, pads=[1] * 4), np.float32(0), np.float32(6))
+    x = add("Mul", x, add("Sigmoid", conv(add("GlobalAveragePool", x), 8, 8, 1, 1)))
+    x = add("Concat", add("Add", x, stem), add("HardSwish", conv(x, 4, 8, 1, 1)), axis=1)
+    x = add("AveragePool", add("LeakyRelu", x), kernel_shape=[2, 2], strides=[2, 2])
+    x = add("Gemm", add("Flatten", x), weights(10, 192), weights(10), transB=1)
+    model = build(nodes, tensors, [])
+    model.graph.output.append(helper.make_tensor_value_info(x, TensorProto.FLOAT, [1, 10]))
+    return model
+
+
+class Calibration(quantization.CalibrationDataReader):
+    def __init__(self):
+        self.batches = iter([{"x": X}])
+
+    def get_next(self):
+        return next(self.batches, None)
+
+
+def test_float():
+    model = network().SerializeToString()
+    assert_agrees(model, [X], run_onnxruntime(model, [X]))
+
+
+@pytest.mark.parametrize("per_channel", [False, True])
+@pytest.mark.parametrize(
+    ("form", "activations"), [("QDQ", "QInt8"), ("QDQ", "QUInt8"), ("QOperator", "QUInt8")]
+)
+def test_quantized(tmp_path, form, activations, per_channel):
+    path = tmp_path / "quantized.onnx"
+    onnx.save(network(), tmp_path / "float.onnx")
+    quantization.quantize_static(
+        tmp_path / "float.onnx",
+        path,
+        Calibration(),
+        quant_format=quantization.QuantFormat[form],
+        activation_type=quantization.QuantType[activations],
+        per_channel=per_channel,
+    )
+    assert_agrees_with_home(path, X)
