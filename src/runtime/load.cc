@@ -3,20 +3,14 @@
 
 #include "base/error.h"
 #include "base/float_mode.h"
-#if __has_include("formats/tflite/importer.h")
 #include "formats/onnx/importer.h"
 #include "formats/tflite/importer.h"
-#endif
 #include "runtime/model_state.h"
 
 namespace sanderling {
 namespace {
 
-#if __has_include("formats/tflite/importer.h")
 constexpr std::array kFormats = {&tflite::kFormat, &onnx::kFormat};
-#else
-constexpr std::array<const Format*, 0> kFormats = {};
-#endif
 
 void check_options(const LoadOptions& options) {
   if (options.threads < 0) {
