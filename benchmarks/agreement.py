@@ -12,6 +12,8 @@ from benchmarks.workload import Tensors
 
 # Tight enough to expose bf16 arithmetic, which is off by 3e-3 or more.
 FLOAT_TOLERANCE = 1e-4
+# ONNX Runtime's sigmoid has an absolute error, so outputs near zero are judged as if this large.
+_SMALLEST_SCALE = 0.01
 # Runtimes round differently, and each layer amplifies the last one's differences.
 QUANTIZED_TOLERANCE = 0.25
 
@@ -35,7 +37,6 @@ def _relative_error(actual: NDArray[Any], expected: NDArray[Any], *, quantized: 
         return 0
     wanted = expected.astype(np.float64)
     errors = actual - wanted
-    with np.errstate(divide="ignore"):
-        if quantized and wanted.size > 1:
-            return float(np.sqrt(np.mean(errors**2)) / wanted.std())
-        return float(np.abs(errors).max() / np.abs(wanted).max())
+    if quantized and wanted.size > 1:
+        return float(np.sqrt(np.mean(errors**2)) / max(wanted.std(), _SMALLEST_SCALE))
+    return float(np.abs(errors).max() / max(np.abs(wanted).max(), _SMALLEST_SCALE))
