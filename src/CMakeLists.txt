@@ -14,6 +14,10 @@ target_link_libraries(sanderling_objects
                       PUBLIC fmt::fmt Threads::Threads PkgConfig::highway PkgConfig::libzip)
 set_property(SOURCE runtime/model.cc
              PROPERTY COMPILE_DEFINITIONS SANDERLING_VERSION="${PROJECT_VERSION}")
+# Otherwise g++ copies each sum in and out of the assembly that adds to it, at 60% of the speed.
+file(GLOB integer_kernels kernels/*_bytes.cc kernels/*_words.cc)
+set_property(SOURCE ${integer_kernels}
+             PROPERTY COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-fno-tree-coalesce-vars>)
 if(SANDERLING_ONE_TARGET)
   target_compile_definitions(sanderling_objects PRIVATE SANDERLING_ONE_TARGET)
 endif()

@@ -29,7 +29,7 @@ _FOLDERS = ("benchmarks", "include", "python", "src", "tests", "tools")
 # One SIMD target is enough, and warnings are the compiler's business.
 _EXTRA_FLAGS = ("-DSANDERLING_ONE_TARGET", "-w")
 # Options that name one file's results, or that only GCC knows, with how many values follow each.
-_DROPPED_FLAGS = {"-c": 1, "-o": 1, "-mtls-dialect=gnu2": 0}
+_DROPPED_FLAGS = {"-c": 1, "-o": 1, "-mtls-dialect=gnu2": 0, "-fno-tree-coalesce-vars": 0}
 _COMPILE_ERROR = re.compile(r"^(.+?):\d+:\d+: (?:fatal )?error: .*\[clang-diagnostic-", re.M)
 _FORGET_AFTER_SECONDS = 30 * 24 * 3600
 

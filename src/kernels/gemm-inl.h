@@ -3,7 +3,7 @@
 //   Word, Vector          what a lane holds, and a vector of those;
 //   kHeaderVectors        how many vectors come before the weights, for each of a panel's;
 //   accumulate(sum, input, weights);
-//   Finisher<kVectors>    made from a GemmCall, whose store(row, sums) writes one row of a tile.
+//   Finisher<kVectors>    made from a GemmCall and a row, whose store(sums) writes each row in turn.
 #if defined(SANDERLING_GEMM_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef SANDERLING_GEMM_INL_H
 #undef SANDERLING_GEMM_INL_H
@@ -39,13 +39,15 @@ class GemmTile {
   /// Computes `count` tiles, one below the other.
   static void run(const GemmCall& call, std::int64_t first_row, std::int64_t count,
                   Prefetcher& prefetcher) {
-    const typename Arithmetic::template Finisher<kVectors> finisher(call);
     Prefetcher ahead = prefetcher;
     for (std::int64_t row = first_row; row < first_row + count * kRows; row += kRows) {
       Sums sums;
       multiply(call, &call.rows[row], sums, ahead);
+      // Keeps the finisher's constants from being loaded early, into registers that the sums need.
+      asm volatile("" ::: "memory");
+      typename Arithmetic::template Finisher<kVectors> finisher(call, row);
       SANDERLING_UNROLL
-      for (int r = 0; r < kRows; ++r) finisher.store(row + r, sums[r]);
+      for (Row& results : sums) finisher.store(results);
     }
     prefetcher = ahead;
   }
@@ -135,16 +137,16 @@ GemmKernels gemm_kernels() {
 template <int kVectors>
 class Requantizer {
  public:
-  HWY_INLINE explicit Requantizer(const GemmCall& call)
+  HWY_INLINE Requantizer(const GemmCall& call, std::int64_t row)
       : scales_(reinterpret_cast<const float*>(call.panel) + kVectors * kLanes),
-        output_(reinterpret_cast<std::uint8_t*>(call.output)),
+        output_(reinterpret_cast<std::uint8_t*>(call.output) + row * call.output_stride),
         stride_(call.output_stride),
         columns_(call.columns),
         zero_point_(call.range.zero_point),
         lowest_(static_cast<std::uint8_t>(call.range.lowest)),
         highest_(static_cast<std::uint8_t>(call.range.highest)) {}
 
-  HWY_INLINE void store(std::int64_t row, const std::array<Integers, kVectors>& sums) const {
+  HWY_INLINE void store(const std::array<Integers, kVectors>& sums) {
     std::array<Integers, kVectors> steps;
     SANDERLING_UNROLL
     for (int v = 0; v < kVectors; ++v) {
@@ -154,7 +156,8 @@ class Requantizer {
     const Bytes packed = unweave(pack_blocks(steps[0], steps[1 % kVectors], steps[2 % kVectors],
                                              steps[3 % kVectors], zero_point_));
     const auto bytes = Min(Max(narrow(packed), Set(kStored, lowest_)), Set(kStored, highest_));
-    store_first(bytes, kStored, output_ + row * stride_, columns_);
+    store_first(bytes, kStored, output_, columns_);
+    output_ += stride_;
   }
 
  private:

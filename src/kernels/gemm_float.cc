@@ -24,25 +24,27 @@ struct FloatArithmetic {
   template <int kVectors>
   class Finisher {
    public:
-    HWY_INLINE explicit Finisher(const GemmCall& call)
+    HWY_INLINE Finisher(const GemmCall& call, std::int64_t row)
         : output_(reinterpret_cast<float*>(call.output)),
           residual_(call.residual),
-          stride_(call.output_stride),
+          offset_(row * call.output_stride),
+stride_(call.output_stride),
           last_lanes_(call.columns - (kVectors - 1) * kLanes),
           range_(call.range) {}
 
-    HWY_INLINE void store(std::int64_t row, std::array<Floats, kVectors>& sums) const {
+    HWY_INLINE void store(std::array<Floats, kVectors>& sums) {
       if (residual_) {
         SANDERLING_UNROLL
         for (int v = 0; v < kVectors; ++v) {
-          sums[v] += load_first(kFloats, residual_ + row * stride_ + v * kLanes, lanes(v));
+          sums[v] += load_first(kFloats, residual_ + offset_ + v * kLanes, lanes(v));
         }
       }
       SANDERLING_UNROLL
       for (int v = 0; v < kVectors; ++v) {
         const Floats result = clamp(sums[v], splat(range_.lowest), splat(range_.highest));
-        store_first(result, kFloats, output_ + row * stride_ + v * kLanes, lanes(v));
+        store_first(result, kFloats, output_ + offset_ + v * kLanes, lanes(v));
       }
+      offset_ += stride_;
     }
 
    private:
@@ -52,6 +54,7 @@ struct FloatArithmetic {
 
     float* output_;
     const float* residual_;
+    std::int64_t offset_;
     std::int64_t stride_;
     std::int64_t last_lanes_;
     OutputRange range_;
