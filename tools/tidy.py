@@ -13,6 +13,7 @@ import functools
 import hashlib
 import json
 import os
+import platform
 import re
 import shlex
 import subprocess
@@ -27,7 +28,11 @@ from pathlib import Path
 _CLANG_TIDY = "clang-tidy-19"
 _FOLDERS = ("benchmarks", "include", "python", "src", "tests", "tools")
 # One SIMD target is enough, and warnings are the compiler's business.
-_EXTRA_FLAGS = ("-DSANDERLING_ONE_TARGET", "-w")
+_EXTRA_FLAGS = ["-DSANDERLING_ONE_TARGET", "-w"]
+if platform.machine() == "x86_64":
+    # Highway repeats only a unit's first file for each target. The rest get the baseline target
+    # alone, so AVX2 must be the baseline.
+    _EXTRA_FLAGS += ["-march=haswell", "-maes"]
 # Options that name one file's results, or that only GCC knows, with how many values follow each.
 _DROPPED_FLAGS = {"-c": 1, "-o": 1, "-mtls-dialect=gnu2": 0, "-fno-tree-coalesce-vars": 0}
 _COMPILE_ERROR = re.compile(r"^(.+?):\d+:\d+: (?:fatal )?error: .*\[clang-diagnostic-", re.M)
