@@ -18,7 +18,9 @@ endif()
 
 find_program(SANDERLING_CCACHE ccache)
 if(SANDERLING_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
-  set(CMAKE_CXX_COMPILER_LAUNCHER ${SANDERLING_CCACHE})
+  # ccache works with precompiled headers only under these settings.
+  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_SLOPPINESS=pch_defines,time_macros ${SANDERLING_CCACHE})
+  add_compile_options($<$<CXX_COMPILER_ID:GNU>:-fpch-preprocess>)
 endif()
 
 # Quantised results are the same on every processor only if a multiply and an add are never fused
@@ -30,6 +32,15 @@ if(SANDERLING_SANITIZE)
                       -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${SANDERLING_SANITIZE})
 endif()
+
+# Parsing the standard headers is most of the time that a small file takes to compile. clang-tidy
+# runs without these, so it still finds a missing include.
+function(sanderling_precompile target)
+  target_precompile_headers(${target} PRIVATE <algorithm> <array> <atomic> <chrono> <cmath> <deque>
+                            <filesystem> <functional> <list> <map> <memory> <numeric> <optional>
+                            <ranges> <set> <span> <string> <thread> <unordered_map> <variant> <vector>
+                            <fmt/core.h> ${ARGN})
+endfunction()
 
 # Makes a shared library export what SANDERLING_API marks, and no standard library instantiation.
 function(sanderling_export_public_api target)

@@ -3,6 +3,8 @@ find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(highway REQUIRED IMPORTED_TARGET libhwy>=1.0.3)
 pkg_check_modules(libzip REQUIRED IMPORTED_TARGET libzip)
+pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash>=0.8)
+find_package(nlohmann_json REQUIRED)
 
 # The core as objects, so that tests can reach what the shared library hides.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS
@@ -11,7 +13,12 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS
 add_library(sanderling_objects OBJECT ${sources})
 target_include_directories(sanderling_objects PUBLIC . ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(sanderling_objects
-                      PUBLIC fmt::fmt Threads::Threads PkgConfig::highway PkgConfig::libzip)
+                      PUBLIC fmt::fmt Threads::Threads PkgConfig::highway PkgConfig::libzip
+                             PkgConfig::xxhash
+                      PRIVATE nlohmann_json::nlohmann_json)
+sanderling_precompile(sanderling_objects)
+file(GLOB kernels kernels/*.cc)
+set_property(SOURCE ${kernels} PROPERTY SKIP_PRECOMPILE_HEADERS ON)
 set_property(SOURCE runtime/model.cc
              PROPERTY COMPILE_DEFINITIONS SANDERLING_VERSION="${PROJECT_VERSION}")
 # Otherwise g++ copies each sum in and out of the assembly that adds to it, at 60% of the speed.

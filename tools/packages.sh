@@ -10,7 +10,7 @@ packages_of() {
     build)
       echo g++ cmake ninja-build pkg-config ccache
       echo libhwy-dev libfmt-dev libzip-dev libflatbuffers-dev flatbuffers-compiler libprotozero-dev
-      echo nlohmann-json3-dev libcli11-dev libjpeg-dev libpng-dev libexif-dev libstb-dev
+      echo libxxhash-dev nlohmann-json3-dev libcli11-dev libjpeg-dev libpng-dev libexif-dev libstb-dev
       ;;
     test) echo libgtest-dev libgmock-dev librapidcheck-dev python3-venv python3-dev ;;
     lint) echo clang-format-19 clang-tidy-19 ;;

@@ -33,8 +33,17 @@ if platform.machine() == "x86_64":
     # Highway repeats only a unit's first file for each target. The rest get the baseline target
     # alone, so AVX2 must be the baseline.
     _EXTRA_FLAGS += ["-march=haswell", "-maes"]
-# Options that name one file's results, or that only GCC knows, with how many values follow each.
-_DROPPED_FLAGS = {"-c": 1, "-o": 1, "-mtls-dialect=gnu2": 0, "-fno-tree-coalesce-vars": 0}
+# Options that name one file's results, that only GCC knows, or that bring in a precompiled header,
+# with how many values follow each.
+_DROPPED_FLAGS = {
+    "-c": 1,
+    "-o": 1,
+    "-mtls-dialect=gnu2": 0,
+    "-fno-tree-coalesce-vars": 0,
+    "-fpch-preprocess": 0,
+    "-Winvalid-pch": 0,
+    "-include": 1,
+}
 _COMPILE_ERROR = re.compile(r"^(.+?):\d+:\d+: (?:fatal )?error: .*\[clang-diagnostic-", re.M)
 _FORGET_AFTER_SECONDS = 30 * 24 * 3600
 

@@ -1,21 +1,33 @@
 /// The C++ entry point: load a model, look at it, and make Sessions that run it.
 #pragma once
 
+#include <sanderling/cancel.h>
+#include <sanderling/custom_operator.h>
 #include <sanderling/error.h>
 #include <sanderling/export.h>
 #include <sanderling/model_info.h>
+#include <sanderling/runner.h>
 #include <sanderling/session.h>
 #include <sanderling/tensor.h>
 
+#include <chrono>
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 namespace sanderling {
+
+/// A file's content. It is copied, unless `owner` keeps it alive and unchanged.
+struct FileBytes {
+  std::span<const std::byte> bytes;
+  std::shared_ptr<const void> owner = nullptr;
+};
 
 struct LoadOptions {
   /// The most threads that one run uses, the caller's included. 0 means all of the process's pool.
@@ -28,6 +40,16 @@ struct LoadOptions {
   bool optimize = true;
   /// Treats subnormal floats as zero during a run, since they slow some processors greatly.
   bool flush_subnormals = true;
+  /// By type: a TFLite operator's custom code, or an ONNX node's "domain.Type". One of these takes
+  /// the place of any operator that Sanderling has under that name.
+  std::map<std::string, CustomOperator> custom_operators = {};
+  /// Files of weights, by the names that the model gives them. Any other is read from its folder.
+  std::map<std::string, FileBytes> external_data = {};
+  /// These stop loading, as those of RunOptions stop a run.
+  std::optional<std::chrono::nanoseconds> timeout = {};
+  std::optional<CancelToken> cancel = {};
+  std::function<bool()> should_abort = nullptr;
+  std::chrono::nanoseconds polling_period = kDefaultPollingPeriod;
 };
 
 /// A loaded and compiled model. It is immutable, cheap to copy and safe to share between threads.
@@ -52,7 +74,7 @@ class SANDERLING_API Model {
   /// The steps that a run takes. An input left out of `shapes` has its `example_shape`.
   Plan plan(std::string_view signature = {}, const std::map<std::string, Shape>& shapes = {}) const;
 
-  Session session() const;
+  Session session(const SessionOptions& options = {}) const;
 
  private:
   std::shared_ptr<const State> state_;

@@ -21,6 +21,10 @@ struct TensorInfo {
   /// For an output, the graph operator that computes it, such as "softmax" or "sigmoid". Operators
   /// that only move, convert or requantise values are looked through.
   std::string producer;
+  /// False if only a run can tell the rank. `shape` is then empty.
+  bool has_rank = true;
+  /// The size of the elements, or -1 for strings and where a dimension is dynamic.
+  std::int64_t bytes = -1;
 };
 
 /// An entry point of a model. Inputs and outputs are in the file's order.

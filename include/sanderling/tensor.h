@@ -16,6 +16,8 @@
 
 namespace sanderling {
 
+struct TensorAccess;
+
 /// Element types. A type keeps its number; new ones are appended.
 enum class DType {
   kFloat32 = 1,
@@ -31,7 +33,18 @@ enum class DType {
   kInt64,
   kUInt64,
   kBool,
-  kString  ///< Each element is a std::string.
+  kString,  ///< Each element is a std::string.
+  kFloat8E4M3FN,
+  kFloat8E4M3FNUZ,
+  kFloat8E5M2,
+  kFloat8E5M2FNUZ,
+  kFloat8E8M0FNU,
+  // An element of these takes a byte, and lies in its low bits, as in the ml_dtypes package.
+  kFloat4E2M1FN,
+  kInt4,
+  kUInt4,
+  kInt2,
+  kUInt2,
 };
 
 /// NumPy's name for the type, such as "float32".
@@ -90,6 +103,7 @@ class SANDERLING_API TensorView {
   }
 
  private:
+  friend TensorAccess;
   static std::size_t count_elements(const Shape& shape);
   void require_dtype(DType dtype) const;
 
@@ -122,12 +136,18 @@ class SANDERLING_API Tensor : public TensorView {
   }
 
  private:
+  friend TensorAccess;
   std::shared_ptr<const void> owner_;
 };
 
 struct NamedTensor {
   std::string name;
   Tensor tensor;
+};
+
+struct TensorType {
+  DType dtype = DType::kFloat32;
+  Shape shape = {};
 };
 
 /// real = scale * (stored - zero_point). One pair serves the whole tensor, or each index along

@@ -23,6 +23,14 @@ class ErrorCode(enum.StrEnum):
     SESSION_BUSY = enum.auto()
     CANCELLED = enum.auto()
     DEADLINE_EXCEEDED = enum.auto()
+    INVALID_RESIZE = enum.auto()
+    NOT_ALLOCATED = enum.auto()
+    UNASSIGNED_VARIABLE = enum.auto()
+    OPERATOR_FAILED = enum.auto()
+    OPERATOR_ABANDONED = enum.auto()
+    MEMORY_LIMIT = enum.auto()
+    PATH_NOT_ALLOWED = enum.auto()
+    STATE_MISMATCH = enum.auto()
 
 
 class Error(Exception):

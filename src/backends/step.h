@@ -16,12 +16,14 @@
 
 namespace sanderling {
 
-/// The memory of one run of a step. The output overlaps no input.
+/// The memory of one run of a step. No output overlaps an input.
 struct StepMemory {
   const std::byte* const* inputs;  ///< One for each operand, aligned for its type.
   std::byte* output;
   std::byte* scratch;  ///< This thread's own, aligned to a cache line.
   const Stop* stop;    ///< A tile that cannot be kept short asks it, and returns if it must.
+  std::byte* workspace = nullptr;       ///< Shared by the Task's phases, aligned to a cache line.
+  std::byte* const* outputs = nullptr;  ///< All of them, for a node with several.
 
   template <typename T>
   const T* input(int index) const {
@@ -38,6 +40,9 @@ struct Task {
   /// Neither throws nor allocates.
   std::function<void(std::int64_t tile, const StepMemory& memory)> run;
   std::int64_t scratch_bytes = 0;
+  std::int64_t workspace_bytes = 0;
+  /// Phases that run first, each to its end, and pass their results on in the workspace.
+  std::vector<Task> earlier_phases = {};
 };
 
 /// A node's operands and result with real shapes. The result is not empty.

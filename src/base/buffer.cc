@@ -1,5 +1,6 @@
 #include "base/buffer.h"
 
+#include <malloc.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -7,6 +8,7 @@
 #include <cstdlib>
 
 #include "base/checked.h"
+#include "base/memory_budget.h"
 
 namespace sanderling {
 namespace {
@@ -18,17 +20,34 @@ std::int64_t physical_memory() {
   return bytes;
 }
 
+struct Free {
+  std::shared_ptr<MemoryBudget> budget;
+  std::int64_t size;
+
+  void refund() {
+    if (budget) budget->refund(size);
+    budget = nullptr;
+  }
+  void operator()(std::byte* data) {
+    std::free(data);
+    refund();
+  }
+};
+
 }  // namespace
 
 Buffer::Buffer(std::int64_t size) : size_(size) {
+  Free free{ScopedBudget::current(), size};
+  if (free.budget) free.budget->charge(size);
   // An overcommitting kernel would grant more than it has, and kill the host on first touch.
   const bool possible = size >= 0 && size < physical_memory();
   const std::int64_t alignment = size >= kHugePage ? kHugePage : kCacheLine;
   void* memory = nullptr;
   if (!possible || posix_memalign(&memory, alignment, std::max<std::int64_t>(size, 1)) != 0) {
+    free.refund();
     fail(ErrorCode::kOutOfMemory, "cannot allocate {} bytes", size);
   }
-  data_.reset(static_cast<std::byte*>(memory));
+  data_.reset(static_cast<std::byte*>(memory), std::move(free));
   if (size >= kHugePage) madvise(memory, size / kHugePage * kHugePage, MADV_HUGEPAGE);
 }
 
@@ -38,6 +57,14 @@ void Buffer::reserve(std::int64_t size) {
   *this = Buffer(size);
 }
 
-void Buffer::Free::operator()(std::byte* data) const { std::free(data); }
+void Buffer::stop_counting(const std::shared_ptr<const void>& owner) {
+  if (Free* free = std::get_deleter<Free>(owner)) free->refund();
+}
+
+void return_free_pages() {
+#if defined(__GLIBC__)
+  malloc_trim(0);
+#endif
+}
 
 }  // namespace sanderling

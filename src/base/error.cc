@@ -28,6 +28,14 @@ std::string_view to_string(ErrorCode code) {
     case ErrorCode::kSessionBusy: return "session_busy";
     case ErrorCode::kCancelled: return "cancelled";
     case ErrorCode::kDeadlineExceeded: return "deadline_exceeded";
+    case ErrorCode::kInvalidResize: return "invalid_resize";
+    case ErrorCode::kNotAllocated: return "not_allocated";
+    case ErrorCode::kUnassignedVariable: return "unassigned_variable";
+    case ErrorCode::kOperatorFailed: return "operator_failed";
+    case ErrorCode::kOperatorAbandoned: return "operator_abandoned";
+    case ErrorCode::kMemoryLimit: return "memory_limit";
+    case ErrorCode::kPathNotAllowed: return "path_not_allowed";
+    case ErrorCode::kStateMismatch: return "state_mismatch";
   }
   return "unknown";
 }

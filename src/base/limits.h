@@ -11,5 +11,7 @@ inline constexpr std::int64_t kMaxElements = std::int64_t{1} << 36;
 /// Bounds a window's size, stride, dilation and padding along one axis.
 inline constexpr std::int64_t kMaxWindow = std::int64_t{1} << 24;
 inline constexpr std::int64_t kMaxNodes = 2'000'000;
+/// Bounds subgraphs, functions and deferred parts inside one another, and so the stack.
+inline constexpr int kMaxNesting = 64;
 
 }  // namespace sanderling

@@ -1,28 +1,59 @@
 #include "base/stop.h"
 
 #include "base/error.h"
+#include "base/host_call.h"
 
 namespace sanderling {
 
 CancelToken::CancelToken() : flag_(std::make_shared<std::atomic<bool>>(false)) {}
-void CancelToken::cancel() const noexcept { flag_->store(true); }
+void CancelToken::cancel() const noexcept {
+  static_assert(std::atomic<bool>::is_always_lock_free, "a signal handler may take no lock");
+  flag_->store(true);
+}
 bool CancelToken::cancelled() const noexcept { return flag_->load(); }
+
+Clock::time_point time_after(std::chrono::nanoseconds period) {
+  const Clock::time_point now = Clock::now();
+  return period < Clock::time_point::max() - now ? now + period : Clock::time_point::max();
+}
 
 Stop::Stop(const std::optional<CancelToken>& token, std::optional<std::chrono::nanoseconds> timeout)
     : token_(token) {
-  if (!timeout) return;
-  const Clock::time_point now = Clock::now();
-  if (*timeout < Clock::time_point::max() - now) deadline_ = now + *timeout;
+  if (timeout) deadline_ = time_after(*timeout);
+}
+
+void Stop::watch(const std::function<bool()>& should_abort, std::chrono::nanoseconds period) {
+  if (period.count() < 0) fail(ErrorCode::kInvalidArgument, "the polling period is negative");
+  should_abort_ = &should_abort;
+  period_ = period;
+  caller_ = std::this_thread::get_id();
+}
+
+void Stop::poll_callback() const {
+  if (std::this_thread::get_id() != caller_ || aborted_ || Clock::now() < next_poll_) return;
+  try {
+    const HostCall call;
+    aborted_ = (*should_abort_)();
+  } catch (...) {
+    if (!std::current_exception()) throw;  // Not an exception: the host is ending this thread.
+    thrown_ = std::current_exception();
+    aborted_ = true;
+  }
+  next_poll_ = time_after(period_);
 }
 
 bool Stop::requested() const {
-  return (token_ && token_->cancelled()) || (deadline_ && Clock::now() >= *deadline_);
+  if (should_abort_) poll_callback();
+  return aborted_ || (token_ && token_->cancelled()) || (deadline_ && Clock::now() >= *deadline_);
 }
 
 void Stop::check() const {
   if (!requested()) return;
-  if (token_ && token_->cancelled()) fail(ErrorCode::kCancelled, "the run was cancelled");
-  fail(ErrorCode::kDeadlineExceeded, "the run passed its deadline");
+  if (aborted_ && thrown_) std::rethrow_exception(thrown_);
+  if (aborted_ || (token_ && token_->cancelled())) {
+    fail(ErrorCode::kCancelled, "{} was cancelled", work_);
+  }
+  fail(ErrorCode::kDeadlineExceeded, "{} passed its deadline", work_);
 }
 
 }  // namespace sanderling

@@ -4,11 +4,13 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 #include <limits>
 
 #include "base/buffer.h"
 #include "base/error.h"
 #include "base/limits.h"
+#include "base/stop.h"
 
 namespace sanderling {
 namespace {
@@ -42,6 +44,16 @@ constexpr std::array kTypeFacts = {
     integer_facts<std::uint64_t>("uint64"),
     integer_facts<bool>("bool"),
     TypeFacts{"string", sizeof(std::string)},
+    TypeFacts{"float8_e4m3fn", 1},
+    TypeFacts{"float8_e4m3fnuz", 1},
+    TypeFacts{"float8_e5m2", 1},
+    TypeFacts{"float8_e5m2fnuz", 1},
+    TypeFacts{"float8_e8m0fnu", 1},
+    TypeFacts{"float4_e2m1fn", 1},
+    TypeFacts{"int4", 1, {-8, 7}},
+    TypeFacts{"uint4", 1, {0, 15}},
+    TypeFacts{"int2", 1, {-2, 1}},
+    TypeFacts{"uint2", 1, {0, 3}},
 };
 
 const TypeFacts& facts_of(DType dtype) {
@@ -57,7 +69,7 @@ const TypeFacts& facts_of(DType dtype) {
 std::string_view to_string(DType dtype) { return facts_of(dtype).name; }
 std::size_t element_size(DType dtype) { return facts_of(dtype).size; }
 IntegerRange integer_range(DType dtype) { return facts_of(dtype).range; }
-bool is_integer(DType dtype) { return integer_range(dtype).highest > 1; }
+bool is_integer(DType dtype) { return integer_range(dtype).highest > 0 && dtype != DType::kBool; }
 bool is_float(DType dtype) { return integer_range(dtype).highest == 0 && dtype != DType::kString; }
 
 std::int64_t element_count(std::span<const std::int64_t> shape) {
@@ -130,8 +142,29 @@ Tensor allocate_tensor(DType dtype, Shape shape) {
     const auto strings = std::make_shared<std::vector<std::string>>(element_count(shape));
     return {TensorView(*strings, std::move(shape)), strings};
   }
-  const auto buffer = std::make_shared<Buffer>(byte_count(dtype, shape));
-  return {TensorView(dtype, std::move(shape), std::span(buffer->data(), buffer->size())), buffer};
+  const Buffer buffer(byte_count(dtype, shape));
+  return {TensorView(dtype, std::move(shape), std::span(buffer.data(), buffer.size())),
+          buffer.owner()};
+}
+
+struct TensorAccess {
+  static void point(Tensor& tensor, DType dtype, std::span<const std::int64_t> shape,
+                    const std::byte* data, std::shared_ptr<const void> owner) {
+    tensor.bytes_ = std::span(data, byte_count(dtype, shape));
+    tensor.dtype_ = dtype;
+    tensor.shape_.assign(shape.begin(), shape.end());
+    tensor.owner_ = std::move(owner);
+  }
+};
+
+void point(Tensor& tensor, DType dtype, std::span<const std::int64_t> shape, const std::byte* data,
+           std::shared_ptr<const void> owner) {
+  TensorAccess::point(tensor, dtype, shape, data, std::move(owner));
+}
+
+void clear(Tensor& tensor) {
+  constexpr std::array<std::int64_t, 1> kEmpty = {0};
+  point(tensor, DType::kFloat32, kEmpty, nullptr, nullptr);
 }
 
 Tensor reshaped(const Tensor& tensor, Shape shape) {
@@ -149,6 +182,32 @@ void copy_elements(const TensorView& from, std::int64_t from_position, Tensor& t
   const std::size_t size = element_size(from.dtype());
   std::memcpy(to.mutable_bytes().data() + to_position * size,
               from.bytes().data() + from_position * size, count * size);
+}
+
+void copy_tensor(const TensorView& from, Tensor& to, const Stop& stop) {
+  const std::int64_t piece = from.dtype() == DType::kString ? 1 << 8 : 1 << 15;
+  const auto count = static_cast<std::int64_t>(from.size());
+  for (std::int64_t done = 0; done < count; done += piece) {
+    stop.check();
+    copy_elements(from, done, to, done, std::min(piece, count - done));
+  }
+}
+
+Tensor copy_of(const TensorView& tensor, const Stop& stop) {
+  Tensor copy = allocate_tensor(tensor.dtype(), tensor.shape());
+  copy_tensor(tensor, copy, stop);
+  return copy;
+}
+
+bool overlap(std::span<const std::byte> a, std::span<const std::byte> b) {
+  constexpr std::less kBefore;
+  return !a.empty() && !b.empty() && kBefore(a.data(), b.data() + b.size()) &&
+         kBefore(b.data(), a.data() + a.size());
+}
+
+bool is_aligned(DType dtype, const std::byte* data) {
+  const std::size_t alignment = std::min(element_size(dtype), alignof(std::int64_t));
+  return reinterpret_cast<std::uintptr_t>(data) % alignment == 0;
 }
 
 }  // namespace sanderling

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "base/limits.h"
+#include "formats/deferral.h"
 #include "formats/refusals.h"
 #include "graph/elements.h"
 #include "ops/movement.h"
@@ -17,9 +18,8 @@ Integers constant_integers(const Value* list, std::string_view role) {
   constexpr std::size_t kLongestList = 1 << 16;
   require(is_integer(list->dtype()), "the {} must be integers, not {}", role,
           to_string(list->type()));
-  support(list->constant() != nullptr, "{} computed during a run", role);
-  require(list->constant()->size() <= kLongestList, "the {} are more than {} integers", role,
-          kLongestList);
+  require(constant_data(list, role).size() <= kLongestList, "the {} are more than {} integers",
+          role, kLongestList);
   return Reader(*list->constant()).integers();
 }
 
@@ -31,8 +31,8 @@ std::int64_t constant_integer(const Value* scalar, std::string_view role) {
 
 std::int64_t fixed_size(const Value* x, int axis, std::string_view role) {
   const Dim& size = x->shape()[ops::resolve_axis(axis, x->rank())];
-  support(size.is_constant(), "{} of dynamic shape {}", role, to_string(x->shape()));
-  return size.value();
+  if (size.is_constant()) return size.value();
+  throw NeedsRunTime(fmt::format("{} of dynamic shape {}", role, to_string(x->shape())));
 }
 
 void require_rank(const Value* x, int rank, std::string_view role) {

@@ -10,10 +10,10 @@
 
 namespace sanderling::formats {
 
-/// The elements of an operand that decides the form of the graph. `role` names it if it is refused.
+/// The elements of an operand that decides the form of the graph. See deferral.h.
 Integers constant_integers(const Value* list, std::string_view role);
 std::int64_t constant_integer(const Value* scalar, std::string_view role);
-/// The size of an axis, which is refused unless it is the same in every run.
+/// The size of an axis. Throws NeedsRunTime unless it is the same in every run.
 std::int64_t fixed_size(const Value* x, int axis, std::string_view role);
 void require_rank(const Value* x, int rank, std::string_view role);
 /// first, first + 1, ... end - 1

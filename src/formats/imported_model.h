@@ -1,10 +1,12 @@
 /// What an importer is given, and what it gives back.
 #pragma once
 
+#include <sanderling/custom_operator.h>
 #include <sanderling/model_info.h>
 
 #include <cstddef>
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -24,6 +26,9 @@ struct ModelBytes {
   std::shared_ptr<const void> owner;
   /// Where the model's other files are. A model from memory has none.
   std::optional<std::filesystem::path> folder;
+  /// Those files that the caller supplied, as uint8, by the names that the model gives them.
+  std::map<std::string, Tensor, std::less<>> external_data = {};
+  std::map<std::string, CustomOperator, std::less<>> custom_operators = {};
 };
 
 /// A signature and its graph. The lists run parallel to the graph's inputs and outputs.
@@ -34,10 +39,24 @@ struct EntryPoint {
   std::vector<std::string> output_names;
   /// Sizes that the file suggests for each input. May be left empty.
   std::vector<Shape> suggested_shapes = {};
+  /// Imports the graph again with these shapes, in which -1 is dynamic, in place of the declared
+  /// ones. A Model makes one such call at a time.
+  std::function<std::shared_ptr<Graph>(std::span<const Shape> inputs, const Stop& stop)> reimport =
+      nullptr;
+};
+
+/// A tensor that a Session keeps from run to run, and that its signatures share.
+struct Variable {
+  std::string name;  ///< Unique.
+  Type type;         ///< Every value that it is given must conform.
+  std::optional<Tensor> initial = {};
 };
 
 struct ImportedModel {
   std::vector<EntryPoint> entry_points;
+  std::vector<Variable> variables = {};
+  /// Graphs without inputs that assign variables. They run before a Session first uses any.
+  std::vector<std::shared_ptr<Graph>> initializers = {};
   Metadata metadata = {};
   std::map<std::string, std::int64_t> operator_counts = {};
   /// Further files that hold weights. Their pages are released after packing.

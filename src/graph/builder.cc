@@ -9,10 +9,18 @@ void Builder::begin_source(SourceOperator source) {
   sources_ = graph_.provenance->add(std::move(source));
 }
 
-Value* Builder::input(const Encoding& encoding, const Shape& shape, ValueKind kind) {
-  Type type{encoding, to_dims(shape), kind};
+Value* Builder::input(const Encoding& encoding, const Shape& shape) {
+  Dims dims = to_dims(shape);
+  for (Dim& size : dims) {
+    if (size == -1) size = Dim::unknown();
+  }
+  return input(Type{encoding, std::move(dims)});
+}
+
+Value* Builder::input(Type type) {
   for (int axis = 0; axis < type.rank(); ++axis) {
-    if (shape[axis] == -1) type.shape[axis] = Dim::symbol(input_axes_ + axis);
+    Dim& size = type.shape[axis];
+    if (!size.is_constant()) size = Dim::symbol(input_axes_ + axis);
   }
   verify(type);
   input_axes_ += type.rank();
@@ -42,8 +50,8 @@ Value* Builder::add_glue(Op op, std::vector<Value*> inputs, std::optional<Encodi
   return insert({std::move(op), std::move(inputs), std::move(result)}).output();
 }
 
-std::vector<Value*> Builder::add_with_regions(Op op, std::vector<Value*> inputs,
-                                              std::vector<std::shared_ptr<Graph>> regions) {
+std::vector<Value*> Builder::add_node(Op op, std::vector<Value*> inputs,
+                                      std::vector<std::shared_ptr<Graph>> regions) {
   Node node{std::move(op), std::move(inputs), std::nullopt, std::move(regions)};
   node.sources = sources_;
   return insert(std::move(node)).outputs;

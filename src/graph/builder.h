@@ -19,7 +19,9 @@ class Builder {
   void begin_source(SourceOperator source);
 
   /// Adds the graph's next input. -1 in `shape` becomes a symbol.
-  Value* input(const Encoding& encoding, const Shape& shape, ValueKind kind = ValueKind::kTensor);
+  Value* input(const Encoding& encoding, const Shape& shape);
+  /// The same for the type of a value in another graph. Sizes that are not constant become symbols.
+  Value* input(Type type);
   void output(Value* value);
   Value* constant(Tensor data, std::shared_ptr<const Quantization> quantization = nullptr);
 
@@ -27,9 +29,9 @@ class Builder {
   Value* add(Op op, std::vector<Value*> inputs, std::optional<Encoding> result = std::nullopt);
   /// Like add(), for a node that stands for no source operator. See Node::sources.
   Value* add_glue(Op op, std::vector<Value*> inputs, std::optional<Encoding> result = std::nullopt);
-  /// Adds a node that owns regions, and returns its outputs.
-  std::vector<Value*> add_with_regions(Op op, std::vector<Value*> inputs,
-                                       std::vector<std::shared_ptr<Graph>> regions);
+  /// Adds a node with any number of outputs, or with regions, and returns its outputs.
+  std::vector<Value*> add_node(Op op, std::vector<Value*> inputs,
+                               std::vector<std::shared_ptr<Graph>> regions = {});
 
   const Graph& graph() const { return graph_; }
 

@@ -1,5 +1,7 @@
 #include "graph/graph.h"
 
+#include <algorithm>
+
 namespace sanderling {
 
 std::shared_ptr<Graph> clone(const Graph& imported) {
@@ -26,6 +28,12 @@ std::shared_ptr<Graph> clone(const Graph& imported) {
   graph->inputs = twins(imported.inputs);
   graph->outputs = twins(imported.outputs);
   return graph;
+}
+
+bool has_effects(const Node& node) {
+  return node.op.has_effects() || std::ranges::any_of(node.regions, [](const auto& region) {
+           return std::ranges::any_of(region->nodes, has_effects);
+         });
 }
 
 std::string describe(const Graph& graph, const Node& node) {

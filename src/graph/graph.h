@@ -76,6 +76,9 @@ struct Graph {
 /// A copy to optimise, which shares the constants. Its values' origins point into `imported`.
 std::shared_ptr<Graph> clone(const Graph& imported);
 
+/// Whether the node, or any in its regions, has effects.
+bool has_effects(const Node& node);
+
 /// Names a node in a message, by its source operators where it has any.
 std::string describe(const Graph& graph, const Node& node);
 

@@ -8,7 +8,8 @@ namespace sanderling {
 namespace {
 
 bool is_small(const Type& type) {
-  return all_constant(type.shape) && product(type.shape).value() <= kSmallTensor;
+  return type.is_ranked_tensor() && all_constant(type.shape) &&
+         product(type.shape).value() <= kSmallTensor;
 }
 
 bool can_compute_now(const Node& node, std::span<const Fact* const> inputs,
@@ -33,6 +34,7 @@ const Fact& InferContext::fact(int index) const {
 const Type& InferContext::input(int index) const {
   const Type& type = fact(index).type;
   require(type.kind == ValueKind::kTensor, "operand {} is not a tensor", index);
+  support(type.has_rank, "the rank of operand {} is not known", index);
   return type;
 }
 
@@ -40,7 +42,9 @@ Dims InferContext::list(int index) const {
   const Type& type = input(index);
   require((type.dtype() == DType::kInt32 || type.dtype() == DType::kInt64) && !type.is_quantized(),
           "operand {} must hold int32 or int64", index);
-  support(all_constant(type.shape), "the length of operand {} is not fixed", index);
+  if (!all_constant(type.shape)) {
+    throw NeedsRunTime(fmt::format("the length of operand {} is not fixed", index));
+  }
   require(is_small(type), "operand {} is too long for a list of sizes or axes", index);
   const Fact& operand = fact(index);
   return operand.contents ? *operand.contents : unknown_dims(product(type.shape).value());

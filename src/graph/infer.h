@@ -10,6 +10,20 @@
 
 namespace sanderling {
 
+/// Thrown while a graph is built, by a node whose form depends on what only a run can tell: the
+/// sizes of its operands, or the elements of a value. Importers answer by deferring the node.
+class NeedsRunTime : public Error {
+ public:
+  explicit NeedsRunTime(const std::string& what, const Value* elements = nullptr)
+      : Error(ErrorCode::kUnsupported, what), elements_(elements) {}
+
+  /// Null if sizes are enough.
+  const Value* elements() const { return elements_; }
+
+ private:
+  const Value* elements_;
+};
+
 /// What an operator's infer() sees.
 class InferContext {
  public:
@@ -20,7 +34,7 @@ class InferContext {
   bool has_input(int index) const { return index < input_count() && inputs_[index] != nullptr; }
   /// Throws if the operand is missing.
   const Fact& fact(int index) const;
-  /// Throws if the operand is missing or is not a tensor.
+  /// Throws if the operand is missing or is not a tensor of known rank.
   const Type& input(int index) const;
   /// The elements of a short list of integers, unknown ones included. Its length must be constant.
   Dims list(int index) const;

@@ -21,7 +21,8 @@ using Permutation = std::vector<int>;
 ///     void infer(InferContext&) const;     // Checks the inputs and sets the outputs' types.
 ///     void reference(EvalContext&) const;  // A plain serial loop that polls.
 ///
-/// and, where they apply, `kAllocatesOutputs` and the members named like the functions below.
+/// and, where they apply, `kAllocatesOutputs`, `kHasEffects` and the members named like the
+/// functions below.
 class Op {
  public:
   template <typename Attributes>
@@ -42,6 +43,9 @@ class Op {
 
   /// True if only running it tells its outputs' sizes. Its reference then calls set_output().
   bool allocates_outputs() const { return holder_->allocates_outputs(); }
+  /// True if it uses the Session's state or the world, so that it must run where it stands, even
+  /// if nothing reads its outputs. Such an operator allocates its outputs.
+  bool has_effects() const { return holder_->has_effects(); }
   /// If the output is the input's real values in another order of axes (an empty one for the same
   /// order) or another encoding, that order.
   std::optional<Permutation> relabeling() const { return holder_->relabeling(); }
@@ -53,6 +57,7 @@ class Op {
     virtual void infer(InferContext& context) const = 0;
     virtual void reference(EvalContext& context) const = 0;
     virtual bool allocates_outputs() const = 0;
+    virtual bool has_effects() const = 0;
     virtual std::optional<Permutation> relabeling() const = 0;
     std::string_view name;
   };
@@ -64,7 +69,10 @@ class Op {
     void infer(InferContext& context) const override { attributes.infer(context); }
     void reference(EvalContext& context) const override { attributes.reference(context); }
     bool allocates_outputs() const override {
-      return requires { Attributes::kAllocatesOutputs; };
+      return requires { Attributes::kAllocatesOutputs; } || has_effects();
+    }
+    bool has_effects() const override {
+      return requires { Attributes::kHasEffects; };
     }
     std::optional<Permutation> relabeling() const override {
       if constexpr (requires { attributes.relabeling(); }) return attributes.relabeling();

@@ -20,8 +20,12 @@ constexpr int kMaxSweeps = 8;
 constexpr std::int64_t kRewritesPerNode = 64;
 
 bool is_unused(const Node& node) {
-  return !node.outputs.empty() &&
-         std::ranges::all_of(node.outputs, [](const Value* output) { return output->uses == 0; });
+  return std::ranges::all_of(node.outputs, [](const Value* output) { return output->uses == 0; }) &&
+         !has_effects(node);
+}
+
+bool is_open_to_rules(const Node& node) {
+  return node.outputs.size() == 1 && node.output()->type().is_ranked_tensor() && !has_effects(node);
 }
 
 /// Gives `to` the origin of `from`, if it has none. Axis i of `from` is axis `axes[i]` of `to`.
@@ -73,7 +77,7 @@ class Driver : public Rewriter {
     for (position_ = graph_.nodes.begin(); position_ != graph_.nodes.end();) {
       stop().check();
       for (Value*& input : position_->inputs) input = current(input);
-      if (budget_ == 0 || position_->outputs.size() != 1 || !visit(*position_)) ++position_;
+      if (budget_ == 0 || !is_open_to_rules(*position_) || !visit(*position_)) ++position_;
     }
     for (Value*& output : graph_.outputs) output = current(output);
   }

@@ -32,8 +32,8 @@ class Rewriter : public Builder {
   const Stop& stop_;
 };
 
-/// Looks at a node with one output and at what leads to it, and returns a value to use in place of
-/// that output, or null. What it builds and does not return is discarded.
+/// Looks at a node with one ranked tensor for output and no effects, and at what leads to it. It
+/// returns a value to use in place of that output, or null. What else it builds is discarded.
 using Rule = std::function<Value*(Rewriter& rewriter, const Node& node)>;
 
 /// Offers each node of the graph and its regions, producers first, to each rule in turn, until none

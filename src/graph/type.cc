@@ -1,5 +1,7 @@
 #include "graph/type.h"
 
+#include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "base/checked.h"
@@ -43,7 +45,8 @@ void verify_quantization(const Type& type) {
 }
 
 bool can_have_contents(const Type& type) {
-  return (type.dtype() == DType::kInt32 || type.dtype() == DType::kInt64) && !type.is_quantized() &&
+  return type.is_ranked_tensor() &&
+         (type.dtype() == DType::kInt32 || type.dtype() == DType::kInt64) && !type.is_quantized() &&
          all_constant(type.shape) && product(type.shape).value() <= kSmallTensor;
 }
 
@@ -75,8 +78,18 @@ void verify(const Type& type) {
   if (type.is_quantized()) verify_quantization(type);
 }
 
+bool conforms(const TensorView& tensor, const Type& type) {
+  const auto fits = [](const Dim& promised, std::int64_t size) {
+    return !promised.is_constant() || promised.value() == size;
+  };
+  return !type.is_ranked_tensor() ||
+         (tensor.dtype() == type.dtype() && std::ranges::equal(type.shape, tensor.shape(), fits));
+}
+
 std::string to_string(const Type& type) {
-  return fmt::format("{}{}", to_string(type.dtype()), to_string(type.shape));
+  constexpr std::array kKinds = {"", "sequence of ", "optional ", "optional sequence of "};
+  return fmt::format("{}{}{}", kKinds.at(static_cast<std::size_t>(type.kind)),
+                     to_string(type.dtype()), type.has_rank ? to_string(type.shape) : "[...]");
 }
 
 Fact Fact::of(Tensor data, std::shared_ptr<const Quantization> quantization) {

@@ -29,14 +29,20 @@ struct Encoding {
   bool operator==(const Encoding& other) const;
 };
 
-enum class ValueKind { kTensor, kSequence, kOptional, kVariable };
+/// In a run, a sequence or an optional travels in a Tensor that only its own operators look into.
+/// A variable is no value: the operators in ops/state.h name it.
+enum class ValueKind { kTensor, kSequence, kOptionalTensor, kOptionalSequence };
 
-/// For a sequence, an optional or a variable, `encoding` and `shape` describe the tensors inside.
+/// For a sequence or an optional, the other members describe the tensors inside.
 struct Type {
   Encoding encoding;
   Dims shape;
   ValueKind kind = ValueKind::kTensor;
+  /// If false, `shape` is empty and the dtype is only the file's claim. No operator that computes
+  /// takes such a value: what follows it is deferred.
+  bool has_rank = true;
 
+  bool is_ranked_tensor() const { return kind == ValueKind::kTensor && has_rank; }
   DType dtype() const { return encoding.dtype; }
   int rank() const { return static_cast<int>(shape.size()); }
   bool is_quantized() const { return encoding.quantization != nullptr; }
@@ -44,6 +50,8 @@ struct Type {
 
 /// Throws if the shape is negative or beyond the limits, or the quantisation does not fit it.
 void verify(const Type& type);
+/// Whether a tensor has the dtype, rank and constant sizes that the type promises.
+bool conforms(const TensorView& tensor, const Type& type);
 /// Such as "float32[?, 3, 224, 224]".
 std::string to_string(const Type& type);
 

@@ -3,7 +3,7 @@
 //   Word, Vector          what a lane holds, and a vector of those;
 //   kHeaderVectors        how many vectors come before the weights, for each of a panel's;
 //   accumulate(sum, input, weights);
-//   Finisher<kVectors>    made from a GemmCall and a row, whose store(sums) writes each row in turn.
+//   Finisher<kVectors>    made from a GemmCall and a row, whose store(sums) writes the next row.
 #if defined(SANDERLING_GEMM_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef SANDERLING_GEMM_INL_H
 #undef SANDERLING_GEMM_INL_H

@@ -28,7 +28,7 @@ struct FloatArithmetic {
         : output_(reinterpret_cast<float*>(call.output)),
           residual_(call.residual),
           offset_(row * call.output_stride),
-stride_(call.output_stride),
+          stride_(call.output_stride),
           last_lanes_(call.columns - (kVectors - 1) * kLanes),
           range_(call.range) {}
 

@@ -1,17 +1,21 @@
 #include "ops/control_flow.h"
 
 #include "graph/evaluate.h"
+#include "graph/host.h"
 #include "graph/infer.h"
 
 namespace sanderling::ops {
 namespace {
 
 bool may_match(const Type& a, const Type& b) {
-  return a.kind == b.kind && a.encoding == b.encoding && may_be_equal(a.shape, b.shape);
+  if (a.kind != b.kind) return false;
+  return !a.has_rank || !b.has_rank || (a.encoding == b.encoding && may_be_equal(a.shape, b.shape));
 }
 
 bool may_be_condition(const Type& type) {
-  return type.dtype() == DType::kBool && !provably_differ(product(type.shape), 1);
+  if (type.kind != ValueKind::kTensor) return false;
+  return !type.has_rank ||
+         (type.dtype() == DType::kBool && !provably_differ(product(type.shape), 1));
 }
 
 /// Checks that the operands from `first` on suit the region's inputs.
@@ -26,6 +30,9 @@ void check_arguments(const InferContext& context, int first, const Graph& region
 
 /// A type outside the regions that covers two types inside, whose symbols mean nothing here.
 Type covering_type(const Type& a, const Type& b) {
+  if (!a.has_rank || !b.has_rank || a.rank() != b.rank()) {
+    return {(a.has_rank ? a : b).encoding, {}, a.kind, /*has_rank=*/false};
+  }
   Type type = a;
   for (int axis = 0; axis < a.rank(); ++axis) {
     if (!a.shape[axis].is_constant() || a.shape[axis] != b.shape[axis]) {
@@ -42,20 +49,14 @@ bool is_true(const Tensor& condition) {
   return Reader(condition).integer(0) != 0;
 }
 
-std::vector<Tensor> arguments(const EvalContext& context, int first) {
-  std::vector<Tensor> tensors;
-  for (int i = first; i < context.input_count(); ++i) tensors.push_back(context.input(i));
-  return tensors;
-}
-
-void set_outputs(EvalContext& context, std::vector<Tensor> tensors) {
-  for (int i = 0; i < std::ssize(tensors); ++i) context.set_output(i, std::move(tensors[i]));
+void set_outputs(EvalContext& context, std::span<const Tensor> tensors) {
+  for (int i = 0; i < std::ssize(tensors); ++i) context.set_output(i, tensors[i]);
 }
 
 }  // namespace
 
 void If::infer(InferContext& context) const {
-  context.require(may_be_condition(context.input(0)), "the condition must be one bool");
+  context.require(may_be_condition(context.fact(0).type), "the condition must be one bool");
   const Graph& first = context.region(0);
   const Graph& second = context.region(1);
   check_arguments(context, 1, first);
@@ -65,15 +66,15 @@ void If::infer(InferContext& context) const {
   for (std::size_t i = 0; i < first.outputs.size(); ++i) {
     const Type& a = first.outputs[i]->type();
     const Type& b = second.outputs[i]->type();
-    context.require(a.kind == b.kind && a.encoding == b.encoding, "the branches' types differ");
-    context.support(a.rank() == b.rank(), "the branches' ranks differ");
+    context.require(a.kind == b.kind && (!a.has_rank || !b.has_rank || a.encoding == b.encoding),
+                    "the branches' types differ");
     context.add_output(covering_type(a, b));
   }
 }
 
 void If::reference(EvalContext& context) const {
-  set_outputs(context,
-              context.run_region(is_true(context.input(0)) ? 0 : 1, arguments(context, 1)));
+  const int branch = is_true(context.input(0)) ? 0 : 1;
+  set_outputs(context, context.host().run_region(branch, context.inputs().subspan(1)));
 }
 
 void Loop::infer(InferContext& context) const {
@@ -92,9 +93,18 @@ void Loop::infer(InferContext& context) const {
 }
 
 void Loop::reference(EvalContext& context) const {
-  std::vector<Tensor> state = arguments(context, 0);
-  while (is_true(context.run_region(0, state)[0])) state = context.run_region(1, state);
-  set_outputs(context, std::move(state));
+  Host& host = context.host();
+  std::span<const Tensor> state = context.inputs();
+  while (is_true(host.run_region(0, state)[0])) state = host.run_region(1, state);
+  set_outputs(context, state);
+}
+
+void Deferred::infer(InferContext& context) const {
+  for (const Type& result : results) context.add_output(covering_type(result, result));
+}
+
+void Deferred::reference(EvalContext& context) const {
+  set_outputs(context, context.host().run_deferred(context.inputs()));
 }
 
 }  // namespace sanderling::ops

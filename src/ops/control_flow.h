@@ -1,9 +1,14 @@
-/// Operators that own regions.
+/// Operators that run other graphs.
 #pragma once
 
+#include <functional>
+#include <memory>
+#include <span>
 #include <string_view>
+#include <vector>
 
-#include "graph/op.h"
+#include "base/stop.h"
+#include "graph/graph.h"
 
 namespace sanderling::ops {
 
@@ -22,6 +27,22 @@ struct If {
 struct Loop {
   static constexpr std::string_view kName = "loop";
   static constexpr bool kAllocatesOutputs = true;
+
+  void infer(InferContext& context) const;
+  void reference(EvalContext& context) const;
+};
+
+/// The part of a graph whose form only a run can tell. Operands: all that it reads. It is built and
+/// compiled on first use, and again for other shapes or other elements in the `revealed` operands.
+struct Deferred {
+  static constexpr std::string_view kName = "deferred";
+  static constexpr bool kHasEffects = true;  // It may turn out to.
+
+  /// Gives a graph with an input for each operand. Each Fact has the operand's real shape and, if
+  /// it is revealed, its data. A Model makes one such call at a time.
+  std::function<std::shared_ptr<Graph>(std::span<const Fact> operands, const Stop& stop)> build;
+  std::vector<bool> revealed;
+  std::vector<Type> results;
 
   void infer(InferContext& context) const;
   void reference(EvalContext& context) const;

@@ -23,9 +23,7 @@ Value* sizes_from_axes(Rewriter& rewriter, Value* x, Dims shape) {
 Value* sizes_from_inputs(Rewriter& rewriter, const Dims& expressions, const Shape& shape,
                          DType dtype) {
   const std::vector<Value*>& inputs = rewriter.graph().inputs;
-  const auto is_tensor = [](const Value* input) {
-    return input->type().kind == ValueKind::kTensor;
-  };
+  const auto is_tensor = [](const Value* input) { return input->type().is_ranked_tensor(); };
   if (!std::ranges::all_of(expressions, &Dim::is_known)) return nullptr;
   if (!std::ranges::all_of(inputs, is_tensor)) return nullptr;
   return rewriter.add_glue(ops::ShapeOf{expressions, shape, dtype}, inputs);

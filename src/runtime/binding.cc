@@ -15,10 +15,17 @@ bool sizes_are_known(std::span<const Fact> facts) {
   return std::ranges::all_of(facts, [](const Fact& fact) { return all_constant(fact.type.shape); });
 }
 
+std::int64_t scratch_for(const Task& task) {
+  std::int64_t bytes = task.scratch_bytes;
+  for (const Task& phase : task.earlier_phases) bytes = std::max(bytes, phase.scratch_bytes);
+  return round_up(bytes, kCacheLine);
+}
+
 class Binder {
  public:
-  Binder(const Program& program, int begin, std::span<const Tensor> live, int threads)
-      : program_(program), live_(live), threads_(threads), binding_{begin, begin} {}
+  Binder(const Program& program, int begin, std::span<const Tensor> live,
+         const BindOptions& options)
+      : program_(program), live_(live), options_(options), binding_{begin, begin} {}
 
   /// Adds the next instruction, unless it must wait for data that the binding computes.
   bool extend() {
@@ -34,7 +41,9 @@ class Binder {
     std::vector<Fact> outputs = infer(node, inputs);
     if (!sizes_are_known(outputs)) {
       if (binding_.end > binding_.begin) return false;
-      reveal_small_operands(step);
+      // Operand 0 is usually the tensor that the others apply to, and differs in every run.
+      reveal_small_operands(std::span(step.inputs).subspan(1));
+      if (!sizes_are_known(infer(node, inputs))) reveal_small_operands(step.inputs);
       outputs = infer(node, inputs);
       ensure(sizes_are_known(outputs), "small operands decide a node's sizes");
     }
@@ -46,23 +55,19 @@ class Binder {
   int end() const { return binding_.end; }
 
   Binding finish() && {
-    for (int index = 0; index < std::ssize(binding_.slots); ++index) {
-      const Slot& slot = binding_.slots[index];
-      const bool is_made_here = slot.value->producer && slot.place != Slot::Place::kIncoming;
-      if (!is_made_here || program_.last_use[slot.value->id] < binding_.end) continue;
-      binding_.outgoing.push_back(index);
-      Slot& root = binding_.slots[slot.root];
-      if (root.place == Slot::Place::kArena) root.place = Slot::Place::kOutgoing;
-    }
+    find_outgoing();
+    find_expiring();
     place_in_arena();
     return std::move(binding_);
   }
 
  private:
+  int next_step() const { return static_cast<int>(binding_.steps.size()); }
+
   int add_slot(const Value& value, Fact fact, Slot::Place place) {
     const int index = static_cast<int>(binding_.slots.size());
     Shape shape = to_shape(fact.type.shape);
-    lifetimes_.push_back({byte_count(fact.type.dtype(), shape), binding_.end, binding_.end});
+    lifetimes_.push_back({byte_count(fact.type.dtype(), shape), next_step(), next_step()});
     binding_.slots.push_back({&value, std::move(fact), std::move(shape), place, index});
     return slots_[value.id] = index;
   }
@@ -77,9 +82,9 @@ class Binder {
   }
 
   /// Makes the contents of the first step's sizes, axes and scales part of what the binding
-  /// assumes. Operand 0 is the tensor that they apply to.
-  void reveal_small_operands(const BoundStep& step) {
-    for (const int index : std::span(step.inputs).subspan(1)) {
+  /// assumes.
+  void reveal_small_operands(std::span<const int> operands) {
+    for (const int index : operands) {
       if (index < 0 || binding_.slots[index].place != Slot::Place::kIncoming) continue;
       Slot& slot = binding_.slots[index];
       const Tensor& tensor = live_[slot.value->id];
@@ -101,47 +106,91 @@ class Binder {
       alias.root = binding_.slots[step.inputs[0]].root;
       return;
     }
-    if (lowered.bind && product(outputs[0].type.shape) != 0) {
-      step.task = lowered.bind({inputs, outputs[0], threads_});
+    bool has_work = false;
+    for (const Fact& output : outputs) has_work = has_work || product(output.type.shape) != 0;
+    if (lowered.bind && has_work) {
+      step.task = lowered.bind({inputs, outputs[0], options_.threads});
       ensure(step.task || lowered.packed_inputs.empty(),
              "a step with packed weights takes any shape");
     }
-    bool has_work = false;
     for (std::size_t i = 0; i < outputs.size(); ++i) {
-      has_work = has_work || product(outputs[i].type.shape) != 0;
-      const bool holds_objects = outputs[i].type.dtype() == DType::kString;
-      step.outputs.push_back(
-          add_slot(*node.outputs[i], std::move(outputs[i]),
-                   holds_objects ? Slot::Place::kOutgoing : Slot::Place::kArena));
+      const Slot::Place place = place_for(outputs[i].type);
+      step.outputs.push_back(add_slot(*node.outputs[i], std::move(outputs[i]), place));
     }
     if (!has_work) return;
     for (const int input : step.inputs) {
-      if (input >= 0) lifetimes_[binding_.slots[input].root].last = binding_.end;
+      if (input >= 0) lifetimes_[binding_.slots[input].root].last = next_step();
     }
-    const std::int64_t scratch = step.task ? round_up(step.task->scratch_bytes, kCacheLine) : 0;
-    binding_.scratch_bytes = std::max(binding_.scratch_bytes, scratch);
+    if (step.task)
+      binding_.scratch_bytes = std::max(binding_.scratch_bytes, scratch_for(*step.task));
     binding_.steps.push_back(std::move(step));
   }
 
-  void place_in_arena() {
-    std::vector<Slot*> slots;
-    std::vector<Lifetime> lifetimes;
-    for (Slot& slot : binding_.slots) {
-      if (slot.place != Slot::Place::kArena) continue;
-      slots.push_back(&slot);
-      lifetimes.push_back(lifetimes_[slot.root]);
+  Slot::Place place_for(const Type& type) const {
+    const std::int64_t threshold = options_.large_tensor_threshold;
+    const bool is_large =
+        threshold > 0 && byte_count(type.dtype(), to_shape(type.shape)) >= threshold;
+    return is_large || type.dtype() == DType::kString ? Slot::Place::kDynamic : Slot::Place::kArena;
+  }
+
+  bool is_needed_later(const Slot& slot) const {
+    return program_.last_use[slot.value->id] >= binding_.end;
+  }
+
+  void find_outgoing() {
+    for (int index = 0; index < std::ssize(binding_.slots); ++index) {
+      const Slot& slot = binding_.slots[index];
+      const bool is_made_here = slot.value->producer && slot.place != Slot::Place::kIncoming;
+      if (!is_made_here || !is_needed_later(slot)) continue;
+      binding_.outgoing.push_back(index);
+      Slot& root = binding_.slots[slot.root];
+      if (root.place == Slot::Place::kArena) root.place = Slot::Place::kDynamic;
+      lifetimes_[slot.root].last = next_step();
     }
+    const std::vector<Value*>& outputs = program_.graph->outputs;
+    for (int i = 0; i < std::ssize(outputs); ++i) {
+      const auto slot = slots_.find(outputs[i]->id);
+      if (slot != slots_.end()) binding_.slots[binding_.slots[slot->second].root].graph_output = i;
+    }
+  }
+
+  void find_expiring() {
+    for (const Slot& slot : binding_.slots) {
+      const bool is_live =
+          slot.place == Slot::Place::kIncoming || slot.place == Slot::Place::kDynamic;
+      if (!is_live || is_needed_later(slot)) continue;
+      const int last = lifetimes_[slot.root].last;
+      (last < next_step() ? binding_.steps[last].expiring : binding_.expiring)
+          .push_back(slot.value);
+    }
+  }
+
+  void place_in_arena() {
+    std::vector<std::pair<Lifetime, std::int64_t*>> blocks;
+    for (Slot& slot : binding_.slots) {
+      if (slot.place == Slot::Place::kArena)
+        blocks.emplace_back(lifetimes_[slot.root], &slot.offset);
+    }
+    for (int index = 0; index < next_step(); ++index) {
+      BoundStep& step = binding_.steps[index];
+      if (!step.task || step.task->workspace_bytes == 0) continue;
+      blocks.emplace_back(Lifetime{step.task->workspace_bytes, index, index},
+                          &step.workspace_offset);
+    }
+    std::ranges::stable_sort(blocks, {}, [](const auto& block) { return block.first.first; });
+    std::vector<Lifetime> lifetimes;
+    for (const auto& [lifetime, offset] : blocks) lifetimes.push_back(lifetime);
     const MemoryPlan plan = plan_memory(lifetimes);
-    for (std::size_t i = 0; i < slots.size(); ++i) slots[i]->offset = plan.offsets[i];
+    for (std::size_t i = 0; i < blocks.size(); ++i) *blocks[i].second = plan.offsets[i];
     binding_.arena_bytes = plan.bytes;
   }
 
   const Program& program_;
   std::span<const Tensor> live_;
-  int threads_;
+  BindOptions options_;
   Binding binding_;
   std::unordered_map<int, int> slots_;  // By value id.
-  std::vector<Lifetime> lifetimes_;     // By slot.
+  std::vector<Lifetime> lifetimes_;     // By slot, in steps.
 };
 
 }  // namespace
@@ -155,9 +204,9 @@ bool Binding::suits(std::span<const Tensor> live) const {
   });
 }
 
-Binding make_binding(const Program& program, int begin, std::span<const Tensor> live, int threads,
-                     const Stop& stop) {
-  Binder binder(program, begin, live, threads);
+Binding make_binding(const Program& program, int begin, std::span<const Tensor> live,
+                     const BindOptions& options, const Stop& stop) {
+  Binder binder(program, begin, live, options);
   const auto name = [&] {
     return describe(*program.graph, *program.instructions[binder.end()].node);
   };

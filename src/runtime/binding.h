@@ -3,7 +3,7 @@
 /// A binding runs from one instruction for as long as inference can tell each size. For most models
 /// that is the whole Program. Where a size depends on data, the binding ends, and the next begins
 /// with that data in hand. Values that pass between bindings, like a run's inputs and outputs, are
-/// "live" tensors outside the arena.
+/// dynamic tensors, outside the arena.
 #pragma once
 
 #include <deque>
@@ -21,7 +21,7 @@ struct Slot {
     kIncoming,  ///< Live before the binding began.
     kConstant,  ///< In `fact.data`, or nowhere if it has been packed.
     kArena,     ///< At `offset`.
-    kOutgoing,  ///< Allocated for each run, and live afterwards.
+    kDynamic,   ///< Allocated just before its step.
     kAlias,     ///< Wherever slot `root` is.
   };
   const Value* value;
@@ -30,6 +30,7 @@ struct Slot {
   Place place;
   int root;  ///< Its own index, unless it is an alias.
   std::int64_t offset = 0;
+  int graph_output = -1;  ///< For a root: an output of the graph that lies in its memory.
 };
 
 struct BoundStep {
@@ -37,6 +38,8 @@ struct BoundStep {
   std::vector<int> inputs = {};  ///< Slots; -1 for an operand left out.
   std::vector<int> outputs = {};
   std::optional<Task> task = {};  ///< Without one, the reference runs.
+  std::int64_t workspace_offset = 0;
+  std::vector<const Value*> expiring = {};  ///< Live values that it is the last to need.
 };
 
 struct Binding {
@@ -46,6 +49,7 @@ struct Binding {
   std::vector<BoundStep> steps = {};
   std::vector<int> incoming = {};  ///< The slots of the live tensors that it was fitted to.
   std::vector<int> outgoing = {};  ///< The slots that it makes and later instructions need.
+  std::vector<const Value*> expiring = {};  ///< Live values that no step of it lets go.
   std::int64_t arena_bytes = 0;
   std::int64_t scratch_bytes = 0;  ///< For each thread.
 
@@ -53,9 +57,14 @@ struct Binding {
   bool suits(std::span<const Tensor> live) const;
 };
 
+struct BindOptions {
+  int threads;
+  std::int64_t large_tensor_threshold;  ///< See SessionOptions.
+};
+
 /// Binds from instruction `begin`, which must not allocate its own outputs. Throws, naming the
 /// operator, if the shapes do not suit one.
-Binding make_binding(const Program& program, int begin, std::span<const Tensor> live, int threads,
-                     const Stop& stop);
+Binding make_binding(const Program& program, int begin, std::span<const Tensor> live,
+                     const BindOptions& options, const Stop& stop);
 
 }  // namespace sanderling

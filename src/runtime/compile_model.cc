@@ -1,8 +1,6 @@
 // From imported graphs to a Model.
 #include <algorithm>
 
-#include "backends/cpu/lower.h"
-#include "passes/optimize.h"
 #include "runtime/model_state.h"
 #include "runtime/signature.h"
 
@@ -19,24 +17,23 @@ Workers choose_workers(int threads) {
 
 }  // namespace
 
-Model compile_model(std::string_view format, ImportedModel imported, const LoadOptions& options,
-                    const Stop& stop) {
-  auto state =
-      std::make_shared<Model::State>(Model::State{std::string(format), std::move(imported)});
-  state->instruction_set = kernels::choose_instruction_set();
-  state->workers = choose_workers(options.threads);
-  state->flush_subnormals = options.flush_subnormals;
-  const Lowering lower = [&](const Node& node) {
-    return options.optimize ? cpu::lower(node, state->instruction_set, stop) : Step();
-  };
+Model compile_model(std::string_view format, Tensor file, ImportedModel imported,
+                    const LoadOptions& options, const Stop& stop) {
+  const std::shared_ptr<Model::State> state(
+      new Model::State{std::string(format), std::move(file), std::move(imported),
+                       Compiler(options.optimize, kernels::choose_instruction_set()),
+                       choose_workers(options.threads), options.flush_subnormals});
   for (const EntryPoint& entry_point : state->imported.entry_points) {
     state->signatures.push_back(describe_signature(entry_point));
-    const std::shared_ptr<Graph> graph = clone(*entry_point.graph);
-    if (options.optimize) passes::optimize(*graph, stop);
-    state->programs.push_back(compile(graph, lower, stop));
+    state->programs.push_back(state->compiler.compile(*entry_point.graph, stop));
   }
-  for (const auto& file : state->imported.weight_files) file->release_pages();
-  return Model(std::move(state));
+  state->resized.resize(state->programs.size());
+  for (const auto& initializer : state->imported.initializers) {
+    state->initializers.push_back(state->compiler.compile(*initializer, stop));
+  }
+  for (const auto& weights : state->imported.weight_files) weights->release_pages();
+  stop.check();
+  return Model(state);
 }
 
 }  // namespace sanderling

@@ -22,6 +22,11 @@ void check_options(const LoadOptions& options) {
   if (options.device != "cpu") {
     fail(ErrorCode::kInvalidArgument, "unknown device '{}'; there is 'cpu'", options.device);
   }
+  for (const auto& [type, custom] : options.custom_operators) {
+    if (custom.shape_rule && custom.run) continue;
+    fail(ErrorCode::kInvalidArgument, "custom operator '{}' needs a shape rule and a run function",
+         type);
+  }
 }
 
 const Format& recognize(std::span<const std::byte> bytes) {
@@ -36,11 +41,26 @@ const Format& recognize(std::span<const std::byte> bytes) {
   fail(ErrorCode::kInvalidModel, "it is not a TFLite or ONNX model");
 }
 
-Model load_bytes(const ModelBytes& bytes, const LoadOptions& options) {
+/// The bytes, kept alive and aligned as importers need them.
+Tensor hold(const FileBytes& file, const Stop& stop) {
+  constexpr std::uintptr_t kAlignment = 16;
+  const TensorView view(DType::kUInt8, {std::ssize(file.bytes)}, file.bytes);
+  const bool is_aligned = reinterpret_cast<std::uintptr_t>(file.bytes.data()) % kAlignment == 0;
+  return file.owner && is_aligned ? Tensor(view, file.owner) : copy_of(view, stop);
+}
+
+Model load_bytes(const FileBytes& given, std::optional<std::filesystem::path> folder,
+                 const LoadOptions& options) {
   const ScopedFloatMode mode(/*flush_subnormals=*/false);
-  const Stop stop;
-  const Format& format = recognize(bytes.bytes);
-  return compile_model(format.name, format.import(bytes, stop), options, stop);
+  const Stop stop(options, "loading");
+  stop.check();
+  const Format& format = recognize(given.bytes);
+  const Tensor file = hold(given, stop);
+  ModelBytes bytes{file.bytes(), file.owner(), std::move(folder)};
+  for (const auto& [name, data] : options.external_data)
+    bytes.external_data[name] = hold(data, stop);
+  bytes.custom_operators.insert(options.custom_operators.begin(), options.custom_operators.end());
+  return compile_model(format.name, file, format.import(bytes, stop), options, stop);
 }
 
 }  // namespace
@@ -49,7 +69,10 @@ Model load(const std::filesystem::path& path, const LoadOptions& options) {
   check_options(options);
   const auto load_file = [&] {
     const auto file = std::make_shared<const MappedFile>(path);
-    const Model model = load_bytes({file->bytes(), file, path.parent_path()}, options);
+    // Absolute, since a deferred part may read its weights after the host has changed folder.
+    std::error_code ignored;
+    const std::filesystem::path folder = std::filesystem::absolute(path, ignored).parent_path();
+    const Model model = load_bytes({file->bytes(), file}, folder, options);
     file->release_pages();
     return model;
   };
@@ -58,17 +81,9 @@ Model load(const std::filesystem::path& path, const LoadOptions& options) {
 
 Model load(std::span<const std::byte> bytes, const LoadOptions& options,
            std::shared_ptr<const void> owner) {
-  constexpr std::uintptr_t kAlignment = 16;
   check_options(options);
-  const auto load_memory = [&] {
-    if (!owner || reinterpret_cast<std::uintptr_t>(bytes.data()) % kAlignment != 0) {
-      const Tensor copy = Tensor::copy_of(TensorView(DType::kUInt8, {std::ssize(bytes)}, bytes));
-      bytes = copy.bytes();
-      owner = copy.owner();
-    }
-    return load_bytes({bytes, owner, std::nullopt}, options);
-  };
-  return with_context(load_memory, [] { return "cannot load the model from memory"; });
+  return with_context([&] { return load_bytes({bytes, std::move(owner)}, std::nullopt, options); },
+                      [] { return "cannot load the model from memory"; });
 }
 
 }  // namespace sanderling

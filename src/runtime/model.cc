@@ -1,6 +1,8 @@
 #include <algorithm>
+#include <array>
 
 #include "base/error.h"
+#include "base/hash.h"
 #include "runtime/model_state.h"
 #include "runtime/plan_report.h"
 #include "runtime/signature.h"
@@ -16,6 +18,11 @@ std::size_t Model::State::signature_index(std::string_view key) const {
   if (key.empty()) fail(ErrorCode::kUnknownSignature, "name one of the signatures {}", keys);
   fail(ErrorCode::kUnknownSignature, "there is no signature '{}'; the signatures are {}", key,
        keys);
+}
+
+std::uint64_t Model::State::hash(const Stop& stop) const {
+  if (known_hash == 0) known_hash = hash_of(std::array{file.bytes()}, stop);
+  return known_hash;
 }
 
 Model::Model(std::shared_ptr<const State> state) : state_(std::move(state)) {}
@@ -34,15 +41,8 @@ std::map<std::string, std::int64_t> Model::operator_counts() const {
 
 Plan Model::plan(std::string_view key, const std::map<std::string, Shape>& shapes) const {
   const std::size_t index = state_->signature_index(key);
-  const Signature& signature = state_->signatures[index];
-  for (const auto& [name, shape] : shapes) check_input_shape(find_input(signature, name), shape);
-  std::vector<Shape> input_shapes;
-  for (const TensorInfo& input : signature.inputs) {
-    const auto given = shapes.find(input.name);
-    input_shapes.push_back(given == shapes.end() ? input.example_shape : given->second);
-  }
-  return {std::string(to_string(state_->instruction_set)),
-          report_steps(state_->programs[index], input_shapes)};
+  return {std::string(to_string(state_->compiler.instruction_set())),
+          report_steps(state_->programs[index], input_shapes(state_->signatures[index], shapes))};
 }
 
 std::string_view version() { return SANDERLING_VERSION; }

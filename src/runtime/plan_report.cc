@@ -24,6 +24,12 @@ std::vector<std::string> source_names(const Graph& graph, const Node& node) {
   return names;
 }
 
+std::vector<const Fact*> operand_facts(const Node& node, std::span<const Fact> facts) {
+  std::vector<const Fact*> operands;
+  for (const Value* input : node.inputs) operands.push_back(input ? &facts[input->id] : nullptr);
+  return operands;
+}
+
 bool runs_on_reference(const Step& step, std::span<const Fact* const> inputs, const Fact& output) {
   if (step.is_alias) return false;
   if (!step.bind) return true;
@@ -40,7 +46,7 @@ PlanStep report_step(const Graph& graph, const Instruction& instruction,
                 to_shape(output.type.shape)};
   if (output.data) {
     step.kernel = "constant";
-  } else if (!node.regions.empty()) {
+  } else if (!node.regions.empty() || node.op.has_effects()) {
     step.kernel = node.op.name();
   } else {
     step.flops = ops::count_flops(node, inputs, output.type);
@@ -52,27 +58,36 @@ PlanStep report_step(const Graph& graph, const Instruction& instruction,
 
 void report(const Program& program, std::span<const Shape> input_shapes,
             std::vector<PlanStep>& steps) {
-  const Graph& graph = *program.graph;
-  std::vector<Fact> facts;
-  for (const Value& value : graph.values) facts.push_back(value.fact);
-  for (std::size_t i = 0; i < input_shapes.size(); ++i) {
-    element_count(input_shapes[i]);
-    facts[graph.inputs[i]->id].type.shape = to_dims(input_shapes[i]);
-  }
+  const std::vector<Fact> facts = infer_program(program, input_shapes);
   for (const Instruction& instruction : program.instructions) {
     const Node& node = *instruction.node;
-    std::vector<const Fact*> inputs;
-    for (const Value* input : node.inputs) inputs.push_back(input ? &facts[input->id] : nullptr);
-    std::vector<Fact> outputs =
-        with_context([&] { return infer(node, inputs); }, [&] { return describe(graph, node); });
-    steps.push_back(report_step(graph, instruction, inputs, outputs.empty() ? Fact() : outputs[0]));
-    for (std::size_t i = 0; i < outputs.size(); ++i)
-      facts[node.outputs[i]->id] = std::move(outputs[i]);
+    steps.push_back(report_step(*program.graph, instruction, operand_facts(node, facts),
+                                node.outputs.empty() ? Fact() : facts[node.output()->id]));
     for (const Program& region : instruction.regions) report(region, {}, steps);
   }
 }
 
 }  // namespace
+
+std::vector<Fact> infer_program(const Program& program, std::span<const Shape> input_shapes) {
+  const Graph& graph = *program.graph;
+  std::vector<Fact> facts;
+  for (const Value& value : graph.values) facts.push_back(value.fact);
+  for (std::size_t i = 0; i < input_shapes.size(); ++i) {
+    element_count(input_shapes[i]);
+    Type& type = facts[graph.inputs[i]->id].type;
+    type = {type.encoding, to_dims(input_shapes[i])};
+  }
+  for (const Node& node : graph.nodes) {
+    std::vector<Fact> outputs =
+        with_context([&] { return infer(node, operand_facts(node, facts)); },
+                     [&] { return describe(graph, node); });
+    for (std::size_t i = 0; i < outputs.size(); ++i) {
+      facts[node.outputs[i]->id] = std::move(outputs[i]);
+    }
+  }
+  return facts;
+}
 
 std::vector<PlanStep> report_steps(const Program& program, std::span<const Shape> input_shapes) {
   std::vector<PlanStep> steps;

@@ -9,6 +9,10 @@
 
 namespace sanderling {
 
+/// What these input shapes decide about each value, by id. Throws, naming the operator, if they do
+/// not suit one.
+std::vector<Fact> infer_program(const Program& program, std::span<const Shape> input_shapes);
+
 /// Describes each instruction for these input shapes, without running any. The steps of a region
 /// follow the step that owns it.
 std::vector<PlanStep> report_steps(const Program& program, std::span<const Shape> input_shapes);

@@ -1,18 +1,17 @@
 #include "runtime/program.h"
 
-#include <cstdint>
-
 #include "base/error.h"
+#include "ops/control_flow.h"
+#include "runtime/variants.h"
 
 namespace sanderling {
 namespace {
 
 /// Gives a constant that runs will read memory of its own, unless it is large and can stay mapped.
-void settle(Tensor& data) {
+void settle(Tensor& data, const Stop& stop) {
   constexpr std::size_t kLargestCopy = 1 << 20;
-  const auto address = reinterpret_cast<std::uintptr_t>(data.bytes().data());
-  if (data.bytes().size() <= kLargestCopy || address % element_size(data.dtype()) != 0) {
-    data = Tensor::copy_of(data);
+  if (data.bytes().size() <= kLargestCopy || !is_aligned(data.dtype(), data.bytes().data())) {
+    data = copy_of(data, stop);
   }
 }
 
@@ -28,6 +27,7 @@ Program compile(const std::shared_ptr<Graph>& graph, const Lowering& lower, cons
     for (const auto& region : node.regions) {
       instruction.regions.push_back(compile(region, lower, stop));
     }
+    if (node.op.as<ops::Deferred>()) instruction.variants = std::make_shared<Variants>();
     for (const int index : instruction.step.packed_inputs) {
       Value* input = node.input(index);
       if (input && ++packed_uses[input->id] == input->uses) input->fact = {input->type()};
@@ -41,7 +41,7 @@ Program compile(const std::shared_ptr<Graph>& graph, const Lowering& lower, cons
     program.last_use[output->id] = static_cast<int>(program.instructions.size());
   }
   for (Value& value : graph->values) {
-    if (value.fact.data && value.uses > 0) settle(*value.fact.data);
+    if (value.fact.data && value.uses > 0) settle(*value.fact.data, stop);
   }
   return program;
 }

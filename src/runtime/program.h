@@ -11,11 +11,13 @@
 namespace sanderling {
 
 struct Program;
+class Variants;
 
 struct Instruction {
   const Node* node;
   Step step;
-  std::vector<Program> regions = {};
+  std::vector<Program> regions;
+  std::shared_ptr<Variants> variants;  ///< For an ops::Deferred.
 };
 
 /// A graph lowered to steps, for any shapes. It is immutable, and Sessions share it.

@@ -15,12 +15,6 @@ namespace {
 // Suits image models, which want a multiple of 32, and is a plausible length for sequences.
 constexpr std::int64_t kExampleSize = 224;
 
-TensorInfo describe_tensor(const std::string& name, const Value& value) {
-  TensorInfo info{name, value.dtype(), to_shape(value.shape())};
-  if (value.encoding().quantization) info.quantization = *value.encoding().quantization;
-  return info;
-}
-
 Shape example_shape(Shape shape, const Shape& suggested) {
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
     if (shape[axis] >= 0) continue;
@@ -46,7 +40,29 @@ std::string_view producer_name(const Value* value) {
   return op.name();
 }
 
+std::size_t index_of(const std::vector<TensorInfo>& tensors, std::string_view name,
+                     const char* role) {
+  const auto found = std::ranges::find(tensors, name, &TensorInfo::name);
+  if (found != tensors.end()) return found - tensors.begin();
+  fail(ErrorCode::kUnknownName, "there is no {0} named '{1}'; the {0}s are {2}", role, name,
+       quote_names(tensors, &TensorInfo::name));
+}
+
 }  // namespace
+
+TensorInfo describe_tensor(const std::string& name, const Type& type) {
+  TensorInfo info{.name = name, .dtype = type.dtype(), .has_rank = false};
+  if (type.is_quantized()) info.quantization = *type.encoding.quantization;
+  return type.has_rank ? with_shape(std::move(info), to_shape(type.shape)) : info;
+}
+
+TensorInfo with_shape(TensorInfo info, Shape shape) {
+  const bool has_size = info.dtype != DType::kString && std::ranges::count(shape, -1) == 0;
+  info.bytes = has_size ? byte_count(info.dtype, shape) : -1;
+  info.shape = std::move(shape);
+  info.has_rank = true;
+  return info;
+}
 
 Signature describe_signature(const EntryPoint& entry_point) {
   const Graph& graph = *entry_point.graph;
@@ -56,33 +72,64 @@ Signature describe_signature(const EntryPoint& entry_point) {
     const std::string& name = entry_point.input_names[i];
     if (!names.insert(name).second)
       fail(ErrorCode::kInvalidModel, "two inputs are named '{}'", name);
-    TensorInfo& info = signature.inputs.emplace_back(describe_tensor(name, *graph.inputs[i]));
+    TensorInfo& info =
+        signature.inputs.emplace_back(describe_tensor(name, graph.inputs[i]->type()));
     const bool has_suggestion = i < entry_point.suggested_shapes.size();
+    const Shape suggested = has_suggestion ? entry_point.suggested_shapes[i] : Shape();
     info.example_shape =
-        example_shape(info.shape, has_suggestion ? entry_point.suggested_shapes[i] : Shape());
+        example_shape(info.has_rank ? info.shape : Shape(suggested.size(), -1), suggested);
   }
   for (std::size_t i = 0; i < graph.outputs.size(); ++i) {
-    signature.outputs.push_back(describe_tensor(entry_point.output_names[i], *graph.outputs[i]));
+    signature.outputs.push_back(
+        describe_tensor(entry_point.output_names[i], graph.outputs[i]->type()));
     signature.outputs.back().producer = producer_name(graph.outputs[i]);
   }
   return signature;
 }
 
-const TensorInfo& find_input(const Signature& signature, std::string_view name) {
-  const auto found = std::ranges::find(signature.inputs, name, &TensorInfo::name);
-  if (found != signature.inputs.end()) return *found;
-  fail(ErrorCode::kUnknownName, "there is no input named '{}'; the inputs are {}", name,
-       quote_names(signature.inputs, &TensorInfo::name));
+std::size_t input_index(const Signature& signature, std::string_view name) {
+  return index_of(signature.inputs, name, "input");
 }
 
-void check_input_shape(const TensorInfo& input, const Shape& shape) {
-  const auto fits = [](std::int64_t wanted, std::int64_t given) {
+std::size_t output_index(const Signature& signature, std::string_view name) {
+  return index_of(signature.outputs, name, "output");
+}
+
+bool fits(const TensorInfo& input, const Shape& shape) {
+  const auto allows = [](std::int64_t wanted, std::int64_t given) {
     return given >= 0 && (wanted == -1 || wanted == given);
   };
-  if (std::ranges::equal(input.shape, shape, fits)) return;
+  return !input.has_rank || std::ranges::equal(input.shape, shape, allows);
+}
+
+void check_input_shape(const TensorInfo& input, const Shape& shape, ErrorCode code) {
+  if (fits(input, shape)) return;
   const bool is_dynamic = std::ranges::count(input.shape, -1) > 0;
-  fail(ErrorCode::kWrongShape, "input '{}' has shape {}, but the model takes {}{}", input.name,
-       to_string(shape), to_string(input.shape), is_dynamic ? ", where -1 is any size" : "");
+  fail(code, "input '{}' has shape {}, but the model takes {}{}", input.name, to_string(shape),
+       to_string(input.shape), is_dynamic ? ", where -1 is any size" : "");
+}
+
+void check_input_type(const TensorInfo& input, DType dtype) {
+  if (dtype == input.dtype) return;
+  fail(ErrorCode::kWrongType, "input '{}' is {}, but the model takes {}", input.name,
+       to_string(dtype), to_string(input.dtype));
+}
+
+void fail_as_missing(const TensorInfo& input) {
+  fail(ErrorCode::kMissingInput, "input '{}' ({}{}) was not given", input.name,
+       to_string(input.dtype), input.has_rank ? to_string(input.shape) : "");
+}
+
+std::vector<Shape> input_shapes(const Signature& signature,
+                                const std::map<std::string, Shape>& given) {
+  std::vector<Shape> shapes;
+  for (const TensorInfo& input : signature.inputs) shapes.push_back(input.example_shape);
+  for (const auto& [name, shape] : given) {
+    const std::size_t index = input_index(signature, name);
+    check_input_shape(signature.inputs[index], shape);
+    shapes[index] = shape;
+  }
+  return shapes;
 }
 
 }  // namespace sanderling

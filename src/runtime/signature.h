@@ -3,8 +3,10 @@
 
 #include <sanderling/model_info.h>
 
+#include <map>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "formats/imported_model.h"
 
@@ -13,11 +15,25 @@ namespace sanderling {
 /// Throws kInvalidModel if two inputs share a name.
 Signature describe_signature(const EntryPoint& entry_point);
 
-/// Throws kUnknownName, listing the names that there are.
-const TensorInfo& find_input(const Signature& signature, std::string_view name);
+TensorInfo describe_tensor(const std::string& name, const Type& type);
+/// The same tensor, known to have this shape, in which -1 is still open.
+TensorInfo with_shape(TensorInfo info, Shape shape);
 
-/// Throws kWrongShape unless the rank and every fixed dimension match.
-void check_input_shape(const TensorInfo& input, const Shape& shape);
+/// Both throw kUnknownName, listing the names that there are.
+std::size_t input_index(const Signature& signature, std::string_view name);
+std::size_t output_index(const Signature& signature, std::string_view name);
+
+/// Whether the rank and every fixed dimension match.
+bool fits(const TensorInfo& input, const Shape& shape);
+/// Throws `code` unless it fits.
+void check_input_shape(const TensorInfo& input, const Shape& shape,
+                       ErrorCode code = ErrorCode::kWrongShape);
+void check_input_type(const TensorInfo& input, DType dtype);
+[[noreturn]] void fail_as_missing(const TensorInfo& input);
+
+/// A checked shape for each input: the one in `given`, or else its example.
+std::vector<Shape> input_shapes(const Signature& signature,
+                                const std::map<std::string, Shape>& given);
 
 /// Such as "'a', 'b'". A long list is cut short.
 template <typename Range, typename Name>

@@ -98,7 +98,7 @@ bool recognizes(std::span<const std::byte> bytes) {
 
 ImportedModel import_model(const ModelBytes& bytes, const Stop& stop) {
   ModelFile file(bytes);
-  ImportedModel model{SignatureImporter(file, stop).run()};
+  ImportedModel model{.entry_points = SignatureImporter(file, stop).run()};
   model.metadata = with_context([&] { return read_metadata(file); }, [] { return "metadata"; });
   for (const schema::Subgraph* subgraph : file.tables(file.root().subgraphs())) {
     for (const schema::Operator* op : file.tables(subgraph->operators())) {

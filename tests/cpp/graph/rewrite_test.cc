@@ -153,7 +153,7 @@ TEST_F(Rewrite, EntersRegions) {
   Value* negated = inner.add(Unary{kNegate}, {inner.input({}, {2, 3, 4})});
   inner.output(inner.add(Unary{kNegate}, {negated}));
   Value* condition = builder.input({DType::kBool}, {});
-  builder.output(builder.add_with_regions(ops::If{}, {condition, x}, {region, region})[0]);
+  builder.output(builder.add_node(ops::If{}, {condition, x}, {region, region})[0]);
   rewrite(*graph, {cancel_negations}, Stop());
   EXPECT_EQ(region->outputs, region->inputs);
 }

@@ -5,6 +5,7 @@
 #include <chrono>
 #include <limits>
 
+#include "graph/elements.h"
 #include "ops/build.h"
 #include "ops/control_flow.h"
 #include "ops/movement.h"
@@ -44,7 +45,7 @@ Model doubling_loop(double step) {
   });
   return model_of(build_graph([&](Builder& b) {
     const std::vector<Value*> state = {b.input(counter, {}), b.input({}, {-1})};
-    b.output(b.add_with_regions(ops::Loop{}, state, {condition, body})[1]);
+    b.output(b.add_node(ops::Loop{}, state, {condition, body})[1]);
   }));
 }
 
@@ -52,8 +53,8 @@ TEST(Executor, IfRunsOneRegion) {
   Session session =
       model_of(build_graph([](Builder& b) {
         const std::vector<Value*> inputs = {b.input({DType::kBool}, {}), b.input({}, {-1})};
-        Value* chosen = b.add_with_regions(ops::If{}, inputs,
-                                           {arithmetic(kAdd, 1), arithmetic(kMultiply, 10)})[0];
+        Value* chosen =
+            b.add_node(ops::If{}, inputs, {arithmetic(kAdd, 1), arithmetic(kMultiply, 10)})[0];
         b.output(ops::binary(b, kAdd, chosen, inputs[1]));
       })).session();
   Tensor condition(DType::kBool, {});
@@ -96,7 +97,8 @@ TEST(Executor, KeepsAtMostSixteenBindings) {
   const auto graph = small_network();
   const Program program = lower_graph(*graph, kernels::choose_instruction_set());
   ThreadPool pool(1);
-  Executor executor(program, {&pool, 1});
+  WorkingMemory memory;
+  Executor executor(program, {{&pool, 1}, &memory});
   Random random(0);
   for (int run = 0; run < 100; ++run) {
     const std::vector x = {

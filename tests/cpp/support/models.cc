@@ -24,7 +24,7 @@ Model model_of(const std::shared_ptr<Graph>& graph, const LoadOptions& options) 
   for (std::size_t i = 0; i < graph->outputs.size(); ++i) {
     entry_point.output_names.push_back("y" + std::to_string(i));
   }
-  return compile_model("test", {{entry_point}}, options, Stop());
+  return compile_model("test", {}, {{entry_point}}, options, Stop());
 }
 
 std::shared_ptr<Graph> small_network() {

@@ -22,7 +22,10 @@ std::vector<Tensor> run_program(const Program& program, const std::vector<Tensor
                                 int threads) {
   constexpr int kPoolSize = 4;
   static ThreadPool pool(kPoolSize);
-  return Executor(program, {&pool, threads}).run(inputs, Stop());
+  WorkingMemory memory;
+  Executor executor(program, {{&pool, threads}, &memory});
+  const std::span<Tensor> results = executor.run(inputs, Stop());
+  return {results.begin(), results.end()};
 }
 
 }  // namespace sanderling::test

@@ -51,7 +51,7 @@ TEST(ThreadPool, StartsNoMoreTilesOnceCancelled) {
     if (token.cancelled()) ++started_late;
     if (tile == 5) token.cancel();
   };
-  EXPECT_EQ(error_from([&] { pool.run(1 << 30, 3, Stop(token, {}), work); }),
+  EXPECT_EQ(error_from([&] { pool.run(1 << 30, 3, Stop(token, std::nullopt), work); }),
             ErrorCode::kCancelled);
   EXPECT_LE(started_late, 2);  // One for each other thread that had already looked.
 }

@@ -1,0 +1,29 @@
+#include "runtime/compiler.h"
+
+#include <thread>
+
+#include "backends/cpu/lower.h"
+#include "passes/optimize.h"
+
+namespace sanderling {
+
+Program Compiler::compile(const Graph& imported, const Stop& stop) const {
+  const std::shared_ptr<Graph> graph = clone(imported);
+  if (optimize_) passes::optimize(*graph, stop);
+  const Lowering lower = [&](const Node& node) {
+    return optimize_ ? cpu::lower(node, instruction_set_, stop) : Step();
+  };
+  return sanderling::compile(graph, lower, stop);
+}
+
+std::unique_lock<std::mutex> Compiler::lock(const Stop& stop) const {
+  constexpr std::chrono::microseconds kTimeBetweenChecks(100);
+  std::unique_lock lock(mutex_, std::defer_lock);
+  while (!lock.try_lock()) {
+    stop.check();
+    std::this_thread::sleep_for(kTimeBetweenChecks);
+  }
+  return lock;
+}
+
+}  // namespace sanderling

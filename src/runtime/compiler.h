@@ -1,0 +1,29 @@
+#pragma once
+
+#include <mutex>
+
+#include "kernels/instruction_set.h"
+#include "runtime/program.h"
+
+namespace sanderling {
+
+/// Optimises and lowers a Model's graphs: at load, and later for those that must wait for a run.
+class Compiler {
+ public:
+  /// Without `optimize`, graphs run as imported, on the reference operators.
+  Compiler(bool optimize, kernels::InstructionSet instruction_set)
+      : optimize_(optimize), instruction_set_(instruction_set) {}
+
+  kernels::InstructionSet instruction_set() const { return instruction_set_; }
+  /// The imported graph must outlive the Program.
+  Program compile(const Graph& imported, const Stop& stop) const;
+  /// Waits for the turn to import and compile after loading.
+  std::unique_lock<std::mutex> lock(const Stop& stop) const;
+
+ private:
+  bool optimize_;
+  kernels::InstructionSet instruction_set_;
+  mutable std::mutex mutex_;
+};
+
+}  // namespace sanderling
