@@ -29,6 +29,21 @@ if(SANDERLING_ONE_TARGET)
   target_compile_definitions(sanderling_objects PRIVATE SANDERLING_ONE_TARGET)
 endif()
 
+# Writes formats/<format>/families.h, which lists <name>_rules() for each rules/<name>.cc.
+set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)
+target_include_directories(sanderling_objects SYSTEM PRIVATE ${generated})
+function(sanderling_list_rules format)
+  set(folder ${CMAKE_CURRENT_SOURCE_DIR}/formats/${format}/rules)
+  file(GLOB families CONFIGURE_DEPENDS RELATIVE ${folder} ${folder}/*.cc)
+  list(TRANSFORM families REPLACE "\\.cc$" "_rules()")
+  list(JOIN families ", " calls)
+  file(CONFIGURE OUTPUT ${generated}/formats/${format}/families.h CONTENT
+       "namespace sanderling::${format} {
+std::span<const Rule> ${calls};
+inline formats::RuleTable<Operator> all_families() { return {${calls}}; }
+}")
+endfunction()
+
 # A format that needs a library or generated code asks for it in its own folder.
 file(GLOB format_settings CONFIGURE_DEPENDS formats/*/format.cmake)
 foreach(settings IN LISTS format_settings)

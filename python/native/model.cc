@@ -101,7 +101,7 @@ void bind_model(nb::module_& module) {
       .def("resolve_key", resolve_key, nb::arg().none())
       .def("operator_counts", &Model::operator_counts)
       .def("plan", plan, nb::arg().none(), nb::arg())
-      .def("session", &Model::session);
+      .def("session", [](const Model& model) { return model.session(); });
   module.def("load", load_model, nb::arg().none(), "options"_a);
 }
 

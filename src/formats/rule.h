@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/error.h"
 #include "graph/graph.h"
 
 namespace sanderling::formats {
@@ -32,7 +33,9 @@ class RuleTable {
  public:
   RuleTable(std::initializer_list<std::span<const Rule<Operator>>> families) {
     for (const auto family : families) {
-      for (const Rule<Operator>& rule : family) rules_[rule.type] = &rule;
+      for (const Rule<Operator>& rule : family) {
+        ensure(rules_.emplace(rule.type, &rule).second, "each type of operator has one rule");
+      }
     }
   }
 

@@ -1,4 +1,5 @@
-/// The table of ONNX operators. Each file in rules/ holds one family, and ends with its rows.
+/// The table of ONNX operators. Each file in rules/ holds one family, and ends with its rows:
+/// rules/<name>.cc defines `std::span<const Rule> <name>_rules()`, and the build lists it.
 #pragma once
 
 #include <span>
@@ -18,16 +19,6 @@ using formats::Results;
 using formats::support;
 /// A type outside the standard domain has its domain before it, as in "com.microsoft.QGemm".
 using Rule = formats::Rule<Operator>;
-
-std::span<const Rule> elementwise_rules();
-std::span<const Rule> matrix_rules();
-std::span<const Rule> movement_rules();
-std::span<const Rule> normalization_rules();
-std::span<const Rule> quantized_rules();
-std::span<const Rule> reduction_rules();
-std::span<const Rule> resize_rules();
-std::span<const Rule> shape_rules();
-std::span<const Rule> window_rules();
 
 /// Null for an unsupported type.
 const Rule* find_rule(std::string_view type);

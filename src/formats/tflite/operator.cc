@@ -12,6 +12,11 @@ Value* Operator::input(int index) const {
   return inputs_[index];
 }
 
+const Encoding& Operator::result(int index) const {
+  formats::require(index < output_count(), "output {} is missing", index);
+  return outputs_[index];
+}
+
 Value* Operator::plain_input(int index) const {
   return ops::reinterpret(builder_, input(index), nullptr);
 }

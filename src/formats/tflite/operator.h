@@ -22,6 +22,7 @@ class Operator {
 
   Builder& builder() const { return builder_; }
   ModelFile& file() const { return file_; }
+  const schema::Operator& table() const { return table_; }
   int input_count() const { return static_cast<int>(inputs_.size()); }
   int output_count() const { return static_cast<int>(outputs_.size()); }
 
@@ -36,8 +37,8 @@ class Operator {
   /// The operand as floats, for an operator that takes several nodes. See encode().
   Value* real_input(int index) const;
 
-  /// What the file declares for the first output.
-  const Encoding& result() const { return outputs_.front(); }
+  /// What the file declares for an output.
+  const Encoding& result(int index = 0) const;
   /// Adds a node that computes in the result's encoding.
   Value* add(Op op, std::vector<Value*> inputs) const;
   /// The real values of x in the result's encoding.
@@ -50,8 +51,13 @@ class Operator {
   const Options& options() const {
     // A list of no fields, and a table that points back to it.
     alignas(4) static constexpr std::array<std::uint8_t, 8> kEmpty = {4, 0, 4, 0, 4, 0, 0, 0};
-    const Options* given = table_.options_as<Options>();
-    return given != nullptr ? *given : *reinterpret_cast<const Options*>(&kEmpty[4]);
+    const void* given = nullptr;
+    if constexpr (schema::OptionsTraits<Options>::enum_value != schema::Options::NONE) {
+      given = table_.options_as<Options>();
+    } else {
+      given = table_.later_options_as<Options>();
+    }
+    return *static_cast<const Options*>(given != nullptr ? given : &kEmpty[4]);
   }
 
  private:

@@ -1,11 +1,11 @@
 #include "formats/tflite/rules.h"
 
+#include "formats/tflite/families.h"
+
 namespace sanderling::tflite {
 
 const Rule* find_rule(std::string_view type) {
-  static const formats::RuleTable<Operator> table = {elementwise_rules(), image_rules(),
-                                                     movement_rules(),    product_rules(),
-                                                     reduction_rules(),   slice_rules()};
+  static const formats::RuleTable<Operator> table = all_families();
   return table.find(type);
 }
 

@@ -1,4 +1,5 @@
-/// The table of TFLite operators. Each file in rules/ holds one family, and ends with its rows.
+/// The table of TFLite operators. Each file in rules/ holds one family, and ends with its rows:
+/// rules/<name>.cc defines `std::span<const Rule> <name>_rules()`, and the build lists it.
 #pragma once
 
 #include <span>
@@ -18,13 +19,6 @@ using formats::Results;
 using formats::support;
 /// Types are as ModelFile::operator_type() gives them.
 using Rule = formats::Rule<Operator>;
-
-std::span<const Rule> elementwise_rules();
-std::span<const Rule> image_rules();
-std::span<const Rule> movement_rules();
-std::span<const Rule> product_rules();
-std::span<const Rule> reduction_rules();
-std::span<const Rule> slice_rules();
 
 /// Null for an unsupported type.
 const Rule* find_rule(std::string_view type);
