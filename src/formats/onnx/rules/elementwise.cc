@@ -95,19 +95,9 @@ Results swish(Operator& op) {
   return unary<kSwish>(op);
 }
 
-Value* cast_to(Operator& op, DType dtype) {
-  op.ignore({"saturate", "round_mode"});  // They apply to 8-bit floats alone.
-  return formats::cast(op.builder(), op.input(0), dtype);
-}
-
-Results cast(Operator& op) { return cast_to(op, to_dtype(op.integer("to"))); }
-Results cast_like(Operator& op) { return cast_to(op, op.encoded_input(1)->dtype()); }
-
 constexpr Rule kRules[] = {
     {"Abs", unary<kAbs>},
     {"Add", binary<kAdd>},
-    {"Cast", cast},
-    {"CastLike", cast_like},
     {"Ceil", unary<kCeil>},
     {"Clip", clip},
     {"Cos", unary<kCos>},

@@ -63,29 +63,12 @@ Results add_all(Operator& op) {
   return op.encode(formats::combine(op.builder(), kAdd, terms));
 }
 
-Results cast(Operator& op) {
-  return formats::cast(op.builder(), op.plain_input(0), op.result().dtype);
-}
-
-Results quantize(Operator& op) {
-  require(op.result().quantization != nullptr, "its output has no scale");
-  return op.encode(op.input(0));
-}
-
-Results dequantize(Operator& op) {
-  Value* x = op.real_input(0);
-  require(is_float(x->dtype()), "its input has no scale");
-  return formats::cast(op.builder(), x, op.result().dtype);
-}
-
 constexpr Rule kRules[] = {
     {"ABS", unary<kAbs>},
     {"ADD", activated<kAdd, schema::AddOptions>},
     {"ADD_N", add_all},
-    {"CAST", cast},
     {"CEIL", unary<kCeil>},
     {"COS", unary<kCos>},
-    {"DEQUANTIZE", dequantize},
     {"DIV", activated<kDivide, schema::DivideOptions>},
     {"ELU", elu},
     {"EXP", unary<kExp>},
@@ -101,7 +84,6 @@ constexpr Rule kRules[] = {
     {"NEG", unary<kNegate>},
     {"POW", binary<kPower>},
     {"PRELU", binary<kPrelu>},
-    {"QUANTIZE", quantize},
     {"RELU", relu},
     {"RELU6", clamp<0, 6>},
     {"RELU_0_TO_1", clamp<0, 1>},
