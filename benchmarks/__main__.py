@@ -4,7 +4,7 @@ Outputs are checked against the format's home runtime first. The status is 1 if 
 
 examples:
   make bench
-  make bench ARGS="mobilenet_v2_f32 --threads 1 --seconds 0.5"
+  make bench ARGS="mobilenet_v2 --threads 1 --seconds 0.5"
   make bench ARGS="model.onnx --shape input=1x3x320x320 --peers openvino"
 """
 

@@ -5,24 +5,48 @@ from collections.abc import Callable
 from pathlib import Path
 
 from benchmarks import models
-from benchmarks.models.architectures import mobilenet_v2
+from benchmarks.models import architectures
 
 _ROOT = Path(__file__).resolve().parents[1]
 CORPUS = Path(os.environ.get("SANDERLING_CORPUS") or _ROOT.parent / "shared" / "corpus")
 
+Case = Callable[[], list[Path]]
+"""Gives the files that hold one network at one precision."""
 
-def _from_corpus(name: str) -> Callable[[], list[Path]]:
-    return lambda: [CORPUS / name]
+
+def _float(architecture: models.Architecture) -> Case:
+    return lambda: [models.float_onnx(architecture)]
 
 
-# Each case gives the files that hold one network at one precision.
-CASES: dict[str, Callable[[], list[Path]]] = {
-    "mobilenet_v2_f32": lambda: [
-        models.float_onnx(mobilenet_v2),
-        models.float_tflite(mobilenet_v2),
+def _qdq(architecture: models.Architecture) -> Case:
+    return lambda: [models.int8_onnx(architecture)]
+
+
+def _from_corpus(name: str) -> Case:
+    return lambda: [CORPUS / Path(name).suffix.removeprefix(".") / name]
+
+
+CASES: dict[str, Case] = {
+    "resnet18": _float(architectures.resnet18),
+    "resnet50": _float(architectures.resnet50),
+    "mobilenet_v2": lambda: [
+        models.float_onnx(architectures.mobilenet_v2),
+        models.float_tflite(architectures.mobilenet_v2),
     ],
-    "mobilenet_v2_qdq": lambda: [models.int8_onnx(mobilenet_v2)],
-    "mobilenet_v2_int8": _from_corpus("tflite/mobilenet_v2_1.0_224_int8_metadata.tflite"),
-    "mobilenet_v2_int8_nchw": _from_corpus("tflite/mobilenet_v2_1.0_224_torch_int8_nchw.tflite"),
-    "mobilenet_v2_uint8": _from_corpus("tflite/mobilenet_v2_1.0_224_uint8.tflite"),
+    "mobilenet_v3_small": _float(architectures.mobilenet_v3_small),
+    "efficientnet_b0": _float(architectures.efficientnet_b0),
+    "yunet": _from_corpus("yunet_n_dynamic.onnx"),
+    "deeplab": _from_corpus("deeplabv3_257_float_metadata.tflite"),
+    "selfie": _from_corpus("selfie_segmentation.tflite"),
+    "face_short_range": _from_corpus("face_detection_short_range.tflite"),
+    "face_full_range": _from_corpus("face_detection_full_range_sparse.tflite"),
+    "dtln": _from_corpus("dtln_1_float.tflite"),
+    "basic_pitch": _from_corpus("basic_pitch.tflite"),
+    "resnet50_qdq": _qdq(architectures.resnet50),
+    "mobilenet_v2_qdq": _qdq(architectures.mobilenet_v2),
+    "mobilenet_v2_int8": _from_corpus("mobilenet_v2_1.0_224_int8_metadata.tflite"),
+    "mobilenet_v2_int8_nchw": _from_corpus("mobilenet_v2_1.0_224_torch_int8_nchw.tflite"),
+    "mobilenet_v2_uint8": _from_corpus("mobilenet_v2_1.0_224_uint8.tflite"),
+    "ssd": _from_corpus("ssd_mobilenet_v1_coco_uint8_metadata.tflite"),
+    "movenet": _from_corpus("movenet_lightning_int8.tflite"),
 }

@@ -2,13 +2,25 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 from onnxruntime import quantization
 
-from benchmarks.models.network import Add, Conv, Dense, GlobalAverage, Layer, Network, Value
+from benchmarks.models.network import (
+    Activation,
+    Add,
+    Conv,
+    Dense,
+    GlobalAverage,
+    Layer,
+    MaxPool,
+    Network,
+    Scale,
+    Value,
+)
 
 
 def write(network: Network, path: Path) -> None:
@@ -61,35 +73,55 @@ def _declare(value: Value) -> onnx.ValueInfoProto:
 
 
 def _nodes(layer: Layer) -> Iterator[onnx.NodeProto]:
-    x, y = layer.x.name, layer.y.name
+    x, name = layer.x.name, layer.y.name
+    activation = layer.activation if isinstance(layer, Conv | Add | Dense) else None
+    y = f"{name}.linear" if activation else name
+    parameters = [f"{name}.weight", f"{name}.bias"]
     match layer:
         case Conv():
-            yield from _conv_nodes(layer)
+            group = layer.x.channels if layer.depthwise else 1
+            window = _window(layer.weights.shape[-1], layer.stride)
+            yield helper.make_node("Conv", [x, *parameters], [y], group=group, **window)
         case Add():
             yield helper.make_node("Add", [layer.skip.name, x], [y])
+        case Scale():
+            yield helper.make_node("Mul", [layer.gates.name, x], [y])
+        case MaxPool():
+            yield helper.make_node("MaxPool", [x], [y], **_window(3, 2))
+        case GlobalAverage() if len(layer.y.shape) > 1:
+            yield helper.make_node("GlobalAveragePool", [x], [y])
         case GlobalAverage():
             yield helper.make_node("GlobalAveragePool", [x], [f"{y}.pooled"])
             yield helper.make_node("Flatten", [f"{y}.pooled"], [y], axis=1)
         case Dense():
-            operands = [x, f"{y}.weight", f"{y}.bias"]
-            yield helper.make_node("Gemm", operands, [y], alpha=1.0, beta=1.0, transB=1)
+            yield helper.make_node("Gemm", [x, *parameters], [y], alpha=1.0, beta=1.0, transB=1)
+    yield from _activation_nodes(activation, y, name)
 
 
-def _conv_nodes(conv: Conv) -> Iterator[onnx.NodeProto]:
-    y = conv.y.name
-    size = conv.weights.shape[-1]
-    yield helper.make_node(
-        "Conv",
-        [conv.x.name, f"{y}.weight", f"{y}.bias"],
-        [f"{y}.linear" if conv.relu6 else y],
-        dilations=[1, 1],
-        group=conv.x.channels if conv.depthwise else 1,
-        kernel_shape=[size] * 2,
-        pads=[size // 2] * 4,
-        strides=[conv.stride] * 2,
-    )
-    if conv.relu6:
-        for name, bound in [(f"{y}.min", 0), (f"{y}.max", 6)]:
-            value = numpy_helper.from_array(np.array(bound, np.float32))
-            yield helper.make_node("Constant", [], [name], value=value)
-        yield helper.make_node("Clip", [f"{y}.linear", f"{y}.min", f"{y}.max"], [y])
+def _window(size: int, stride: int) -> dict[str, Any]:
+    return {
+        "dilations": [1, 1],
+        "kernel_shape": [size] * 2,
+        "pads": [size // 2] * 4,
+        "strides": [stride] * 2,
+    }
+
+
+def _activation_nodes(activation: Activation, x: str, y: str) -> Iterator[onnx.NodeProto]:
+    match activation:
+        case "relu":
+            yield helper.make_node("Relu", [x], [y])
+        case "relu6":
+            for name, bound in [(f"{y}.min", 0), (f"{y}.max", 6)]:
+                value = numpy_helper.from_array(np.array(bound, np.float32))
+                yield helper.make_node("Constant", [], [name], value=value)
+            yield helper.make_node("Clip", [x, f"{y}.min", f"{y}.max"], [y])
+        case "sigmoid":
+            yield helper.make_node("Sigmoid", [x], [y])
+        case "swish":
+            yield helper.make_node("Sigmoid", [x], [f"{y}.gate"])
+            yield helper.make_node("Mul", [x, f"{y}.gate"], [y])
+        case "hard_sigmoid":
+            yield helper.make_node("HardSigmoid", [x], [y], alpha=1 / 6)
+        case "hard_swish":
+            yield helper.make_node("HardSwish", [x], [y])

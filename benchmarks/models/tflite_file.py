@@ -35,15 +35,17 @@ class _Writer:
         match layer:
             case Conv():
                 self._add_conv(layer)
-            case Add():
+            case Add(activation=None):
                 self._add_operator("ADD", schema.AddOptionsT(), layer, self._activation(layer.skip))
-            case GlobalAverage():
+            case GlobalAverage() if len(layer.y.shape) == 1:
                 axes = self._constant(f"{layer.y.name}/axes", np.array([1, 2], np.int32))
                 self._add_operator("MEAN", schema.ReducerOptionsT(), layer, axes)
-            case Dense():
+            case Dense(activation=None):
                 options = schema.FullyConnectedOptionsT()
                 parameters = self._parameters(layer, axes=(0, 1))
                 self._add_operator("FULLY_CONNECTED", options, layer, *parameters)
+            case _:
+                raise NotImplementedError(f"layer {layer.y.name} has no TFLite form here")
 
     def finish(self, output: Value) -> bytes:
         subgraph = schema.SubGraphT(
@@ -70,7 +72,7 @@ class _Writer:
             "padding": schema.Padding.SAME,
             "strideH": conv.stride,
             "strideW": conv.stride,
-            "fusedActivationFunction": activations.RELU6 if conv.relu6 else activations.NONE,
+            "fusedActivationFunction": getattr(activations, str(conv.activation).upper()),
         }
         if conv.depthwise:
             options = schema.DepthwiseConv2DOptionsT(depthMultiplier=1, **common)
