@@ -3,19 +3,27 @@
 namespace sanderling::ops {
 namespace {
 
+bool is_16_bit(DType dtype) { return dtype == DType::kInt16 || dtype == DType::kUInt16; }
+
 void check_quantized_product(const InferContext& context, int channel_axis) {
   const Encoding& input = context.input(0).encoding;
   const Encoding& weights = context.input(1).encoding;
   const Encoding result = context.result_encoding();
-  context.support(is_8_bit(input.dtype) && input.is_per_tensor() && is_8_bit(result.dtype) &&
-                      result.is_per_tensor(),
-                  "a quantised input and its result must be 8-bit with one scale");
-  context.support(is_8_bit(weights.dtype) && weights.quantization,
-                  "a quantised input needs 8-bit quantised weights");
+  const bool is_wide = is_16_bit(input.dtype) && !gives_sums(result);
+  context.support((is_8_bit(input.dtype) || is_wide) && input.is_per_tensor(),
+                  "a quantised input must be 8- or 16-bit with one scale");
+  context.support(gives_sums(result) || (result.is_per_tensor() &&
+                                         (is_8_bit(result.dtype) || is_16_bit(result.dtype))),
+                  "a quantised input's result must be 8- or 16-bit with one scale");
+  context.support(
+      weights.quantization && (is_8_bit(weights.dtype) || (is_wide && is_16_bit(weights.dtype))),
+      "a quantised input needs 8-bit quantised weights");
   context.support(weights.is_per_tensor() || (weights.quantization->axis == channel_axis &&
                                               weights.quantization->block_size == 0),
                   "the weights need one scale, or one for each output channel");
-  context.require(!context.has_input(2) || context.input(2).encoding == Encoding{DType::kInt32},
+  if (!context.has_input(2)) return;
+  const Encoding& bias = context.input(2).encoding;
+  context.require(bias == Encoding{DType::kInt32} || (is_wide && bias == Encoding{DType::kInt64}),
                   "a quantised product's bias must be plain int32");
 }
 
@@ -73,6 +81,9 @@ void ReferenceProduct::store(std::int64_t index, std::int64_t channel, double su
   if (context_.has_input(2)) sum += load_unaligned<double>(bias_.bytes().data(), channel);
   context_.poll();
   if (!context_.encoding(0).quantization) return writer_.set_real(index, sum);
+  if (!context_.result_encoding().quantization) {
+    return writer_.set_integer(index, static_cast<std::int64_t>(sum));
+  }
   const float scale = requantization_scale(context_.encoding(0), context_.encoding(1),
                                            context_.result_encoding(), channel);
   writer_.set_steps(index, static_cast<float>(sum) * scale);

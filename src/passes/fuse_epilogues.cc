@@ -3,6 +3,7 @@
 
 #include "ops/conv.h"
 #include "ops/matmul.h"
+#include "ops/product.h"
 #include "ops/quantize.h"
 #include "ops/shape.h"
 #include "passes/match.h"
@@ -24,6 +25,7 @@ bool have_one_dtype(const Value* a, const Value* b) {
 /// The product that makes y, if it can take over the node that turns y into `result`.
 const Node* open_product(Value* y, const Value* result) {
   const Node* product = product_of(sole_use(y));
+  if (product && gives_sums(y->encoding())) return nullptr;
   return product && have_one_dtype(y, result) && epilogue_of(*product).size() < kMaxSteps ? product
                                                                                           : nullptr;
 }

@@ -101,7 +101,8 @@ Encoding ModelFile::encoding(const schema::Tensor& tensor) {
   const schema::Quantization* parameters = tensor.quantization();
   // Converters leave parameters on float tensors, and a scale of 0 on plain integers.
   if (parameters == nullptr || !is_integer(dtype)) return {dtype};
-  support(parameters->special_form() == 0, "blockwise, multi-axis or custom quantisation");
+  support(parameters->scheme_type() == schema::Scheme::NONE,
+          "blockwise, multi-axis or custom quantisation");
   budget_.charge((length(parameters->scales()) + length(parameters->zero_points())) *
                  sizeof(float));
   const std::vector<float> scales = numbers<float>(parameters->scales());
