@@ -45,9 +45,11 @@ void verify_quantization(const Type& type) {
 }
 
 bool can_have_contents(const Type& type) {
+  const DType dtype = type.dtype();
   return type.is_ranked_tensor() &&
-         (type.dtype() == DType::kInt32 || type.dtype() == DType::kInt64) && !type.is_quantized() &&
-         all_constant(type.shape) && product(type.shape).value() <= kSmallTensor;
+         (dtype == DType::kInt32 || dtype == DType::kInt64 || dtype == DType::kBool) &&
+         !type.is_quantized() && all_constant(type.shape) &&
+         product(type.shape).value() <= kSmallTensor;
 }
 
 }  // namespace
@@ -104,6 +106,11 @@ void Fact::complete() {
   if (!can_have_contents(type)) {
     contents.reset();
     return;
+  }
+  if (!data && type.dtype() == DType::kBool) {
+    // No expression in sizes is a boolean: each is 0, 1 or unknown.
+    for (Dim& element : *contents)
+      element = element.is_constant() ? Dim(element != 0) : Dim::unknown();
   }
   if (!data && all_constant(*contents)) {
     data = allocate_tensor(type.dtype(), to_shape(type.shape));

@@ -16,12 +16,22 @@ struct Unary {
   static constexpr std::string_view kName = "unary";
   enum class Function {
     kAbs,
+    kAcos,
+    kAcosh,
+    kAsin,
+    kAsinh,
+    kAtan,
+    kAtanh,
+    kCbrt,
     kCeil,
+    kCelu,   ///< alpha * (exp(x / alpha) - 1) below zero
     kClamp,  ///< min(max(x, alpha), beta)
     kCos,
+    kCosh,
     kElu,  ///< alpha * (exp(x) - 1) below zero
     kErf,
     kExp,
+    kExpm1,
     kFloor,
     kGelu,
     kGeluTanh,
@@ -29,15 +39,24 @@ struct Unary {
     kHardSwish,
     kLeakyRelu,  ///< alpha * x below zero
     kLog,
+    kLog1p,
+    kMish,
     kNegate,
     kReciprocal,
     kRound,  ///< Ties go to even.
     kRsqrt,
+    kShrink,  ///< x moved by beta toward zero where |x| is above alpha, else 0
     kSigmoid,
+    kSign,
     kSin,
+    kSinh,
+    kSoftplus,
+    kSoftsign,
     kSqrt,
     kSwish,
+    kTan,
     kTanh,
+    kThresholdedRelu,  ///< x above alpha, else 0
   };
   Function function;
   float alpha = 0;
@@ -59,14 +78,25 @@ struct Binary {
     kDivide,  ///< Integers round toward zero, and a zero divisor is an error.
     kMaximum,
     kMinimum,
-    kPower,  ///< Not for integers.
+    kPower,  ///< Of integers, a negative power rounds toward zero.
     kPrelu,  ///< a * b where a is below zero, else a
+    kFloorDivide,
+    kModulo,     ///< The remainder with the sign of b.
+    kRemainder,  ///< The remainder with the sign of a.
+    kAtan2,
+    kLogAddExp,   ///< log(exp(a) + exp(b))
+    kBitwiseAnd,  ///< These three take booleans too, as do kMaximum and kMinimum.
+    kBitwiseOr,
+    kBitwiseXor,
+    kShiftLeft,   ///< A negative shift, like one beyond the width, moves every bit out.
+    kShiftRight,  ///< Signed integers keep their sign.
   };
   Function function;
 
   std::string_view function_name() const;
   double apply(double a, double b) const;
-  std::int64_t apply_to_integers(std::int64_t a, std::int64_t b) const;
+  /// Integers come and go as in Reader::integer().
+  std::int64_t apply_to_integers(std::int64_t a, std::int64_t b, DType dtype = DType::kInt64) const;
   void infer(InferContext& context) const;
   void reference(EvalContext& context) const;
 };

@@ -1,10 +1,12 @@
 #include "ops/reduce.h"
 
-#include <limits>
+#include <algorithm>
+#include <bitset>
 
 #include "graph/evaluate.h"
 #include "graph/infer.h"
-#include "ops/elementwise.h"
+#include "ops/contents.h"
+#include "ops/fold.h"
 #include "ops/indexing.h"
 
 namespace sanderling::ops {
@@ -12,21 +14,38 @@ namespace {
 
 using enum Reduce::Function;
 
-/// A reduction as a binary function, and the value that leaves its other operand unchanged.
-struct Fold {
-  Binary combine;
-  double real_start;
-  std::int64_t integer_start;
-};
-
-Fold fold_of(Reduce::Function function, DType dtype) {
-  constexpr double kInfinity = std::numeric_limits<double>::infinity();
-  const IntegerRange range = integer_range(dtype);
-  if (function == kProduct) return {{Binary::Function::kMultiply}, 1, 1};
-  if (function == kMaximum) return {{Binary::Function::kMaximum}, -kInfinity, range.lowest};
-  if (function == kMinimum) return {{Binary::Function::kMinimum}, kInfinity, range.highest};
-  return {{Binary::Function::kAdd}, 0, 0};
+bool can_reduce(Reduce::Function function, const Type& x) {
+  if (is_float(x.dtype()) || x.is_quantized()) return true;
+  if (is_integer(x.dtype())) return function != kLogSumExp;
+  return x.dtype() == DType::kBool && (function == kMaximum || function == kMinimum);
 }
+
+/// Exporters count elements by the product of a shape.
+std::optional<Dims> product_of_sizes(Reduce::Function function, const Fact& x, const Dims& result) {
+  if (function != kProduct || !x.contents || product(result) != 1) return std::nullopt;
+  if (all_constant(*x.contents)) return std::nullopt;  // The reference wraps around.
+  const bool has_sentinel = std::ranges::any_of(*x.contents, is_sentinel);
+  return Dims{has_sentinel ? Dim::unknown() : product(*x.contents)};
+}
+
+/// A tensor's elements as the groups that each give one result.
+struct ReducedGroups {
+  ReducedGroups(const Shape& shape, const Reader& axes) {
+    const int rank = static_cast<int>(shape.size());
+    std::bitset<kMaxRank> reduced;
+    for (std::int64_t i = 0; i < axes.size(); ++i) reduced.set(resolve_axis(axes.integer(i), rank));
+    std::int64_t stride = 1;
+    for (int axis = rank - 1; axis >= 0; --axis) {
+      (reduced[axis] ? members : starts).add_outer_axis(shape[axis], stride);
+      if (reduced[axis]) size *= shape[axis];
+      stride *= shape[axis];
+    }
+  }
+
+  StridedWalk starts;
+  StridedWalk members;  ///< From the start of a group.
+  std::int64_t size = 1;
+};
 
 }  // namespace
 
@@ -41,8 +60,8 @@ void Reduce::infer(InferContext& context) const {
   const Dims axes = context.list(1);
   const Encoding& encoding = context.movable_encoding(0);
   const Encoding result = context.result_encoding();
-  context.support(is_float(x.dtype()) || (is_integer(x.dtype()) && x.dtype() != DType::kUInt64),
-                  "reduction is not implemented for {}", to_string(x.dtype()));
+  context.support(can_reduce(function, x), "this reduction is not implemented for {}",
+                  to_string(x.dtype()));
   context.require(x.is_quantized() ? result.is_per_tensor() : result == encoding,
                   "the result's type does not suit the operand's");
   if (!all_constant(axes)) {
@@ -54,44 +73,37 @@ void Reduce::infer(InferContext& context) const {
   for (int axis = 0; axis < x.rank(); ++axis) {
     if (!reduced[axis] || keep_dims) shape.push_back(reduced[axis] ? 1 : x.shape[axis]);
   }
-  context.add_output({result, std::move(shape)});
+  std::optional<Dims> contents = product_of_sizes(function, context.fact(0), shape);
+  context.add_output({result, std::move(shape)}, std::move(contents));
 }
 
 void Reduce::reference(EvalContext& context) const {
-  const Shape& shape = context.input(0).shape();
   const Encoding& encoding = context.encoding(0);
-  const int rank = static_cast<int>(shape.size());
-  const std::vector<bool> reduced = reduced_axes(context.reader(1).integers(), rank);
-  Shape kept_shape = shape;
-  Shape reduced_shape = shape;
-  for (int axis = 0; axis < rank; ++axis) (reduced[axis] ? kept_shape : reduced_shape)[axis] = 1;
-  const std::int64_t count = element_count(reduced_shape);
-  const Integers strides = strides_of(shape);
-
+  ReducedGroups groups(context.input(0).shape(), context.reader(1));
   const Reader x = context.reader(0);
   Writer y = context.writer();
-  const Fold fold = fold_of(function, encoding.dtype);
   const bool is_quantized_mean = encoding.quantization && function == kMean;
   const bool is_exact = is_quantized_mean || (!encoding.quantization && !is_float(encoding.dtype));
-  IndexWalk outer(kept_shape);
-  IndexWalk inner(reduced_shape);
-  for (std::int64_t i = 0; i < y.size(); ++i, outer.next()) {
-    double real = fold.real_start;
-    std::int64_t integer = fold.integer_start;
-    const std::int64_t first = outer.offset(strides);
-    for (std::int64_t k = 0; k < count; ++k, inner.next()) {
-      const std::int64_t at = first + inner.offset(strides);
-      if (is_exact) integer = fold.combine.apply_to_integers(integer, x.centered(at));
-      if (!is_exact) real = fold.combine.apply(real, x.real(at));
+  const Fold empty(function, encoding.dtype, is_exact);
+  for (std::int64_t i = 0; i < y.size(); ++i) {
+    Fold fold = empty;
+    const std::int64_t first = groups.starts.next();
+    for (std::int64_t k = 0; k < groups.size; ++k) {
+      fold.add(x, first + groups.members.next());
       context.poll();
     }
     if (is_quantized_mean) {
-      y.set_steps(i, quantized_mean(static_cast<float>(integer), static_cast<float>(count),
-                                    encoding.scale(), context.result_encoding().scale()));
+      y.set_steps(i,
+                  quantized_mean(static_cast<float>(fold.integer), static_cast<float>(groups.size),
+                                 encoding.scale(), context.result_encoding().scale()));
+    } else if (function != kMean) {
+      fold.write(y, i);
     } else if (is_exact) {
-      y.set_integer(i, function == kMean && count > 0 ? integer / count : integer);
+      const Binary divide = {Binary::Function::kDivide};
+      y.set_integer(i, divide.apply_to_integers(
+                           fold.integer, std::max<std::int64_t>(groups.size, 1), encoding.dtype));
     } else {
-      y.set_real(i, function == kMean ? real / static_cast<double>(count) : real);
+      y.set_real(i, fold.real / static_cast<double>(groups.size));
     }
     context.poll();
   }

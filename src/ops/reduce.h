@@ -10,10 +10,11 @@
 
 namespace sanderling::ops {
 
-/// Operands: x; axes, which may be negative or repeated. No axes means no reduction.
+/// Operands: x; axes, which may be negative or repeated. No axes means no reduction. Booleans
+/// have a maximum and a minimum.
 struct Reduce {
   static constexpr std::string_view kName = "reduce";
-  enum class Function { kSum, kMean, kProduct, kMaximum, kMinimum };
+  enum class Function { kSum, kMean, kProduct, kMaximum, kMinimum, kLogSumExp };
   Function function;
   bool keep_dims = true;
 

@@ -136,7 +136,7 @@ std::optional<std::array<std::int64_t, 3>> split(const Shape& shape,
 }  // namespace
 
 bool Reduction::has_kernel() const {
-  if (is_float32(input)) return function != kProduct;
+  if (is_float32(input)) return function != kProduct && function != kLogSumExp;
   return function == kMean && is_unsigned_bytes(input) && is_bytes(result);
 }
 
