@@ -96,11 +96,10 @@ def test_flipped_bytes_load_or_give_an_error(corpus, name):
 @pytest.mark.parametrize(
     ("name", "causes"),
     [
-        ("tflite/split_concat_edgetpu.tflite", ["custom:edgetpu-custom-op"]),
-        ("tflite/whitespace_tokenizer_flex.tflite", ["string", "FlexCumsum", "FlexRaggedRange"]),
+        ("tflite/split_concat_edgetpu.tflite", ["custom:edgetpu-custom-op", "edgetpu_compiler"]),
+        ("tflite/whitespace_tokenizer_flex.tflite", ["FlexRaggedRange", "custom_operators"]),
         ("tflite/mlperf_kws_float.tflite", ["CONV_2D", "dynamic-range"]),
         ("tflite/face_detection_full_range_sparse.tflite", ["DENSIFY"]),
-        ("tflite/nested_while.tflite", ["WHILE"]),
         ("onnx/silero_vad.onnx", ["If '"]),
         ("onnx/mnist_2017.onnx", ["opset 1 ", "version_converter"]),
     ],
@@ -138,14 +137,6 @@ def test_unsupported_onnx_inputs(element, shape, cause):
     model = build([helper.make_node("Identity", ["x"], ["y"])], {})
     model.graph.input.append(helper.make_tensor_value_info("x", element, shape))
     assert f"input 'x' ({cause}" in refusal(model.SerializeToString(), "unsupported")
-
-
-def test_tflite_input_of_unknown_rank():
-    builder = Builder()
-    unknown = builder.add_tensor(Tensor(np.zeros((), np.float32), is_input=True))
-    known = builder.add_tensor(Tensor(X, fields={"hasRank": True}))
-    builder.add_operator("ADD", [unknown, known], [Tensor(X)])
-    assert "input 't0' (unknown rank" in refusal(builder.finish(), "unsupported")
 
 
 @pytest.mark.parametrize(

@@ -323,7 +323,6 @@ SPARSE = Tensor(weights(4), fields={"sparsity": table("SparsityParameters")})
         ("ADD", [IMAGE, SPARSE], None, "sparse weights"),
         ("ADD", [IMAGE, IMAGE], table("AddOptions", fusedActivationFunction=TANH), "activation 4"),
         ("GATHER", [IMAGE, i32([[0], [1]])], table("GatherOptions", axis=1, batchDims=1), "batch"),
-        ("TRANSPOSE", [x(2, 2), given(i32([1, 0]))], None, "computed during a run"),
     ],
 )
 def test_refused_by_name(kind, operands, options, reason):

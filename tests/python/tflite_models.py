@@ -18,6 +18,8 @@ class Tensor:
     axis: int = 0
     is_input: bool = False
     dynamic: bool = False
+    is_variable: bool = False
+    """A stateful tensor, whose array gives its type and shape alone."""
     fields: dict = field(default_factory=dict)
     """Overrides fields of the schema's tensor."""
 
@@ -31,15 +33,61 @@ def table(kind, /, **fields):
     return made
 
 
-class Builder:
-    """A model with one subgraph. `model` and `subgraph` are there to be changed."""
+def handle(*, is_input=False):
+    """The tensor of a variable or a hash table."""
+    fields = {"type": schema.TensorType.RESOURCE}
+    return Tensor(np.zeros((), np.int32), is_input=is_input, fields=fields)
 
-    def __init__(self):
-        self.subgraph = table("SubGraph", tensors=[], inputs=[], outputs=[], operators=[])
-        self.model = table(
-            "Model", version=3, operatorCodes=[], subgraphs=[self.subgraph], buffers=[]
+
+def holds_strings(array):
+    return array.dtype.kind in "OSU"
+
+
+def stored_bytes(array):
+    if not holds_strings(array):
+        return array.tobytes()
+    texts = [each.encode() if isinstance(each, str) else bytes(each) for each in array.flat]
+    offsets = np.cumsum([4 * (len(texts) + 2), *map(len, texts)])
+    return np.int32([len(texts), *offsets]).tobytes() + b"".join(texts)
+
+
+class Builder:
+    """Builds one subgraph of a model. `model` and `subgraph` are there to be changed."""
+
+    def __init__(self, model=None, name=None):
+        self.model = model or table(
+            "Model", version=3, operatorCodes=[], subgraphs=[], buffers=[table("Buffer")]
         )
-        self.add_buffer(None)
+        self.subgraph = table(
+            "SubGraph", tensors=[], inputs=[], outputs=[], operators=[], name=name
+        )
+        self.index = len(self.model.subgraphs)
+        self.model.subgraphs.append(self.subgraph)
+
+    def add_subgraph(self, name=None):
+        """The Builder of another subgraph, which options name by its `index`."""
+        return Builder(self.model, name)
+
+    def add_signature(self, key, inputs, outputs):
+        """Both map names to indices, and become the subgraph's own."""
+
+        def ports(tensors):
+            return [table("TensorMap", name=name, tensorIndex=i) for name, i in tensors.items()]
+
+        self.subgraph.inputs, self.subgraph.outputs = list(inputs.values()), list(outputs.values())
+        signature = table(
+            "SignatureDef",
+            signatureKey=key,
+            subgraphIndex=self.index,
+            inputs=ports(inputs),
+            outputs=ports(outputs),
+        )
+        self.model.signatureDefs = [*(self.model.signatureDefs or []), signature]
+
+    def add_variable(self, name, container=""):
+        """The index of the handle of a resource variable."""
+        options = table("VarHandleOptions", container=container, sharedName=name)
+        return self.add_operator("VAR_HANDLE", [], [handle()], options)[0]
 
     def add_buffer(self, data):
         self.model.buffers.append(table("Buffer", data=data and np.frombuffer(data, np.uint8)))
@@ -52,13 +100,14 @@ class Builder:
             tensor = Tensor(np.asarray(tensor))
         index = len(self.subgraph.tensors)
         array = tensor.array
+        type_name = "STRING" if holds_strings(array) else array.dtype.name.upper()
+        is_constant = not (tensor.is_input or tensor.is_variable or is_output)
         fields = {
             "name": f"t{index}",
             "shape": list(array.shape),
-            "type": getattr(schema.TensorType, array.dtype.name.upper()),
-            "buffer": 0
-            if tensor.is_input or is_output
-            else self.add_buffer(array.tobytes() or None),
+            "type": getattr(schema.TensorType, type_name),
+            "buffer": self.add_buffer(stored_bytes(array) or None) if is_constant else 0,
+            "isVariable": tensor.is_variable,
             "shapeSignature": [-1] * array.ndim if tensor.dynamic else None,
         }
         if tensor.scale is not None:
@@ -75,12 +124,15 @@ class Builder:
         return index
 
     def add_operator(self, kind, inputs, results, options=None):
-        """Takes the indices of its inputs, and gives those of its outputs."""
-        code = getattr(schema.BuiltinOperator, kind)
+        """Takes the indices of its inputs, and gives those of its outputs. A kind such as
+        "custom:Name" takes bytes for options."""
+        kind, _, custom_code = kind.partition(":")
+        code = getattr(schema.BuiltinOperator, kind.upper())
         self.model.operatorCodes.append(
             table(
                 "OperatorCode",
                 builtinCode=code,
+                customCode=custom_code or None,
                 deprecatedBuiltinCode=min(code, 127),
                 version=2 if kind == "BROADCAST_TO" else 1,  # It has no first version.
             )
@@ -92,11 +144,15 @@ class Builder:
             inputs=inputs,
             outputs=outputs,
         )
-        if options is not None:
+        name = type(options).__name__[:-1]
+        if isinstance(options, bytes | bytearray):
+            operator.customOptions = np.frombuffer(options, np.uint8)
+        elif hasattr(schema.BuiltinOptions, name):
             operator.builtinOptions = options
-            operator.builtinOptionsType = getattr(
-                schema.BuiltinOptions, type(options).__name__[:-1]
-            )
+            operator.builtinOptionsType = getattr(schema.BuiltinOptions, name)
+        elif options is not None:
+            operator.builtinOptions2 = options
+            operator.builtinOptions2Type = getattr(schema.BuiltinOptions2, name)
         self.subgraph.operators.append(operator)
         self.subgraph.outputs = outputs
         return outputs

@@ -1,5 +1,6 @@
 find_program(FLATC flatc REQUIRED)
 find_path(FLATBUFFERS_INCLUDE_DIR flatbuffers/flatbuffers.h REQUIRED)
+find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
 
 sanderling_list_rules(tflite)
 foreach(schema model metadata)
@@ -9,4 +10,8 @@ foreach(schema model metadata)
                      COMMAND ${FLATC} --cpp --scoped-enums -o ${generated}/formats/tflite ${source})
   target_sources(sanderling_objects PRIVATE ${header})
 endforeach()
-target_include_directories(sanderling_objects SYSTEM PRIVATE ${FLATBUFFERS_INCLUDE_DIR})
+target_include_directories(sanderling_objects SYSTEM PRIVATE ${FLATBUFFERS_INCLUDE_DIR}
+                                                             ${PROTOZERO_INCLUDE_DIR})
+# Otherwise the header of FlexBuffers needs their library, to parse numbers that we never ask for.
+set_source_files_properties(${CMAKE_CURRENT_LIST_DIR}/flex_buffer.cc
+                            PROPERTIES COMPILE_DEFINITIONS FLATBUFFERS_LOCALE_INDEPENDENT=0)

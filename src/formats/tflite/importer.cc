@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "formats/tflite/declarations.h"
 #include "formats/tflite/metadata.h"
 #include "formats/tflite/subgraph_importer.h"
 
@@ -19,27 +20,67 @@ struct Port {
   std::string name;
 };
 
-/// Builds the entry points of one model.
-class SignatureImporter {
- public:
-  SignatureImporter(ModelFile& file, const Stop& stop) : file_(file), stop_(stop) {}
+/// A subgraph, and the tensors that go in and out.
+struct Interface {
+  std::int64_t subgraph;
+  Integers inputs = {};
+  Integers outputs = {};
+};
 
-  std::vector<EntryPoint> run() {
+/// `shapes`, unless empty, stand in for those of the inputs.
+std::shared_ptr<Graph> import_graph(Import& import, const Interface& interface,
+                                    std::shared_ptr<Provenance> provenance,
+                                    std::span<const Shape> shapes = {}) {
+  auto graph = std::make_shared<Graph>(std::move(provenance));
+  SubgraphImporter importer(import, {interface.subgraph}, Builder(*graph));
+  for (std::size_t i = 0; i < interface.inputs.size(); ++i) {
+    importer.add_input(interface.inputs[i], shapes.empty() ? nullptr : &shapes[i]);
+  }
+  const std::vector<Value*> results = importer.run(interface.outputs);
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    if (kind_of(importer.tensor(interface.outputs[i])) == TensorKind::kHandle) {
+      import.refusals.add("output", importer.tensor_name(interface.outputs[i]),
+                          "element type resource");
+    }
+    if (results[i] != nullptr) importer.builder().output(results[i]);
+  }
+  return graph;
+}
+
+/// Builds the entry points and initializers of one model.
+class ModelImporter {
+ public:
+  explicit ModelImporter(Import& import) : import_(import), file_(import.file) {}
+
+  ImportedModel run() {
+    ImportedModel model{.entry_points = import_signatures()};
+    const Resources& resources = import_.source->resources;
+    model.variables = resources.variables;
+    for (const std::int64_t index : resources.initializers) {
+      model.initializers.push_back(import_graph(import_, {index}, provenance_));
+    }
+    import_.refusals.throw_if_any();
+    return model;
+  }
+
+ private:
+  std::vector<EntryPoint> import_signatures() {
     std::vector<EntryPoint> entry_points;
     std::set<std::string> keys;
     for (const schema::Signature* signature : file_.tables(file_.root().signatures())) {
       std::string key = file_.string(signature->key());
       if (key.empty()) key = kDefaultKey;
       require(keys.insert(key).second, "two signatures are named '{}'", key);
-      entry_points.push_back(import(key, signature->subgraph(), read_aliases(signature->inputs()),
-                                    read_aliases(signature->outputs())));
+      entry_points.push_back(import_signature(key, signature->subgraph(),
+                                              read_aliases(signature->inputs()),
+                                              read_aliases(signature->outputs())));
     }
-    if (entry_points.empty()) entry_points.push_back(import(std::string(kDefaultKey), 0, {}, {}));
-    refusals_.throw_if_any();
+    if (entry_points.empty()) {
+      entry_points.push_back(import_signature(std::string(kDefaultKey), 0, {}, {}));
+    }
     return entry_points;
   }
 
- private:
   Aliases read_aliases(const Tables<schema::Port>* ports) {
     Aliases aliases;
     for (const schema::Port* port : file_.tables(ports)) {
@@ -50,13 +91,13 @@ class SignatureImporter {
 
   /// The tensors in the subgraph's order, each under its aliases or else its own name. Of two with
   /// one name, the second gets its place in the subgraph after it.
-  std::vector<Port> name_ports(SubgraphImporter& importer,
+  std::vector<Port> name_ports(const schema::Subgraph& subgraph,
                                const flatbuffers::Vector<std::int32_t>* tensors, Aliases aliases) {
     std::vector<Port> ports;
     std::set<std::int64_t> seen;
     for (const std::int64_t tensor : file_.integers(tensors)) {
       if (!seen.insert(tensor).second) continue;
-      if (!aliases.contains(tensor)) ports.push_back({tensor, importer.tensor_name(tensor)});
+      if (!aliases.contains(tensor)) ports.push_back({tensor, name_of(file_, subgraph, tensor)});
       while (auto alias = aliases.extract(tensor)) ports.push_back({tensor, alias.mapped()});
     }
     for (const auto& [tensor, name] : aliases) ports.push_back({tensor, name});
@@ -68,27 +109,37 @@ class SignatureImporter {
     return ports;
   }
 
-  EntryPoint import(std::string key, std::uint32_t index, Aliases inputs, Aliases outputs) {
+  EntryPoint import_signature(std::string key, std::uint32_t index, Aliases inputs,
+                              Aliases outputs) {
     const schema::Subgraph& subgraph = element(file_.root().subgraphs(), index, "subgraph");
-    EntryPoint entry_point{std::move(key), std::make_shared<Graph>(provenance_)};
-    SubgraphImporter importer(file_, subgraph, *entry_point.graph, refusals_);
-    for (const Port& port : name_ports(importer, subgraph.inputs(), std::move(inputs))) {
-      entry_point.suggested_shapes.push_back(importer.add_input(port.tensor));
+    EntryPoint entry_point;
+    entry_point.key = std::move(key);
+    Interface interface = {index};
+    for (const Port& port : name_ports(subgraph, subgraph.inputs(), std::move(inputs))) {
+      interface.inputs.push_back(port.tensor);
       entry_point.input_names.push_back(port.name);
+      entry_point.suggested_shapes.push_back(
+          file_.integers(element(subgraph.tensors(), port.tensor, "tensor").shape()));
     }
-    importer.add_operators(stop_);
-    for (const Port& port : name_ports(importer, subgraph.outputs(), std::move(outputs))) {
-      importer.add_output(port.tensor);
+    for (const Port& port : name_ports(subgraph, subgraph.outputs(), std::move(outputs))) {
+      interface.outputs.push_back(port.tensor);
       entry_point.output_names.push_back(port.name);
     }
-    if (entry_point.output_names.empty()) refusals_.add("signature", entry_point.key, "no output");
+    entry_point.graph = import_graph(import_, interface, provenance_);
+    entry_point.reimport = [source = import_.source, interface](std::span<const Shape> shapes,
+                                                                const Stop& stop) {
+      Import import(source, stop);
+      // Runs read the Model's provenance without a lock, so this graph has its own.
+      auto graph = import_graph(import, interface, std::make_shared<Provenance>(), shapes);
+      import.refusals.throw_if_any();
+      return graph;
+    };
     return entry_point;
   }
 
+  Import& import_;
   ModelFile& file_;
-  const Stop& stop_;
   std::shared_ptr<Provenance> provenance_ = std::make_shared<Provenance>();
-  formats::Refusals refusals_;
 };
 
 bool recognizes(std::span<const std::byte> bytes) {
@@ -97,8 +148,9 @@ bool recognizes(std::span<const std::byte> bytes) {
 }
 
 ImportedModel import_model(const ModelBytes& bytes, const Stop& stop) {
-  ModelFile file(bytes);
-  ImportedModel model{.entry_points = SignatureImporter(file, stop).run()};
+  Import import(std::make_shared<const Source>(bytes, stop), stop);
+  ModelFile& file = import.file;
+  ImportedModel model = ModelImporter(import).run();
   model.metadata = with_context([&] { return read_metadata(file); }, [] { return "metadata"; });
   for (const schema::Subgraph* subgraph : file.tables(file.root().subgraphs())) {
     for (const schema::Operator* op : file.tables(subgraph->operators())) {

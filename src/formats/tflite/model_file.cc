@@ -3,6 +3,7 @@
 #include <array>
 #include <utility>
 
+#include "base/packed_strings.h"
 #include "formats/element_type.h"
 #include "formats/tflite/builtin_names.h"
 
@@ -19,7 +20,7 @@ constexpr auto kElementTypes = std::to_array<formats::ElementType>({
     {"int32", DType::kInt32},
     {"uint8", DType::kUInt8},
     {"int64", DType::kInt64},
-    {"string"},
+    {"string", DType::kString},
     {"bool", DType::kBool},
     {"int16", DType::kInt16},
     {"complex64"},
@@ -115,11 +116,14 @@ Encoding ModelFile::encoding(const schema::Tensor& tensor) {
 
 std::optional<Tensor> ModelFile::data(const schema::Tensor& tensor) {
   support(tensor.sparsity() == nullptr, "sparse weights");
-  support(!tensor.is_variable(), "a variable");
   support(tensor.external_buffer() == 0, "weights in another file");
   const std::span<const std::byte> stored = buffer(tensor.buffer());
   Shape shape = integers(tensor.shape());
   if (stored.empty() && element_count(shape) > 0) return std::nullopt;
+  if (dtype_of(tensor) == DType::kString) {
+    budget_.charge(stored.size());
+    return stored.empty() ? Tensor(DType::kString, shape) : unpack_strings(stored, shape);
+  }
   return Tensor(TensorView(dtype_of(tensor), std::move(shape), stored), model_.owner);
 }
 

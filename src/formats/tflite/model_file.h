@@ -21,6 +21,8 @@ class ModelFile {
   std::span<const std::byte> bytes() const { return model_.bytes; }
   std::span<const std::byte> buffer(std::uint32_t index) const;
 
+  /// For a reading that none of the functions below does. See ReadBudget.
+  void charge(std::size_t bytes) { budget_.charge(bytes); }
   std::string string(const flatbuffers::String* string);
   Integers integers(const flatbuffers::Vector<std::int32_t>* list);
   template <typename Table>
