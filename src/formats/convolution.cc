@@ -48,9 +48,9 @@ Value* taps_into_channels(Builder& builder, Value* x, const ops::WindowAxis& axi
   std::vector<Value*> taps;
   for (std::int64_t tap = 0; tap < axis.size; ++tap) {
     const std::int64_t after = (axis.size - 1 - tap) * axis.dilation;
-    taps.push_back(builder.add(ops::Slice{}, {x, list(tap * axis.dilation),
-                                              list(after > 0 ? -after : kMaxElements), list(1),
-                                              list(axis.stride)}));
+    taps.push_back(builder.add(
+        ops::Slice{}, {x, list(tap * axis.dilation), list(after > 0 ? -after : kMaxElements),
+                       list(1), list(axis.stride)}));
   }
   x = builder.add(ops::Concat{x->rank() - 1}, std::move(taps));
   shape = ops::axis_sizes(x);

@@ -51,7 +51,9 @@ class SingleStep {
   }
 
  private:
-  Value* add(Value* a, Value* b) { return ops::binary(builder_, ops::Binary::Function::kAdd, a, b); }
+  Value* add(Value* a, Value* b) {
+    return ops::binary(builder_, ops::Binary::Function::kAdd, a, b);
+  }
   Value* multiply(Value* a, Value* b) {
     return ops::binary(builder_, ops::Binary::Function::kMultiply, a, b);
   }
@@ -76,14 +78,12 @@ class SingleStep {
   }
 
   Value* gru() {
-    Value* both =
-        activate(op_.gate_activation, add(weigh(state_, 0, 2), gates(inputs_, 0, 2)));
+    Value* both = activate(op_.gate_activation, add(weigh(state_, 0, 2), gates(inputs_, 0, 2)));
     Value* reset = gates(both, 1, 2);
     Value* recalled = op_.cell == Recurrence::Cell::kGruResetAfter
                           ? multiply(weigh(state_, 2, 3), reset)
                           : weigh(multiply(state_, reset), 2, 3);
-    Value* candidate =
-        activate(op_.candidate_activation, add(recalled, gates(inputs_, 2, 3)));
+    Value* candidate = activate(op_.candidate_activation, add(recalled, gates(inputs_, 2, 3)));
     Value* change = ops::binary(builder_, ops::Binary::Function::kSubtract, state_, candidate);
     return add(candidate, multiply(gates(both, 0, 1), change));
   }

@@ -167,9 +167,9 @@ Value* convolve_transposed(Builder& builder, const Windows& windows, std::int64_
             "strides and output channels whose product is above {}", kMaxWindow);
     ordinary.axes.push_back(axes.emplace_back(axis).window);
   }
-  Value* y = convolve(builder, ordinary, groups, x,
-                      phased_weights(builder, weights, axes, groups, copies),
-                      phased_bias(builder, bias, groups, copies), add);
+  Value* y =
+      convolve(builder, ordinary, groups, x, phased_weights(builder, weights, axes, groups, copies),
+               phased_bias(builder, bias, groups, copies), add);
   return cut_ends(builder, interleave(builder, y, axes, groups, channels), axes);
 }
 

@@ -1,4 +1,9 @@
 // Convolution and pooling.
+#include "formats/onnx/rules/window.h"
+
+#include <algorithm>
+
+#include "base/limits.h"
 #include "formats/onnx/rules/shared.h"
 #include "ops/conv.h"
 
@@ -8,41 +13,74 @@ namespace {
 using Padding = ops::Window::Padding;
 using PoolFunction = ops::Pool::Function;
 
-/// `sizes` has an entry for each spatial axis of x.
-ops::Window read_window(Operator& op, const Value* x, const Integers& sizes) {
-  const std::size_t count = x->rank() - 2;
-  const Integers strides = op.integers("strides", Integers(count, 1));
-  const Integers dilations = op.integers("dilations", Integers(count, 1));
-  const Integers pads = op.integers("pads", Integers(2 * count, 0));
-  require(sizes.size() == count && strides.size() == count && dilations.size() == count &&
-              pads.size() == 2 * count,
-          "the kernel_shape, strides, dilations or pads do not fit shape {}",
-          to_string(x->shape()));
-  ops::Window window;
-  window.padding = op.choice<Padding>("auto_pad", {{"NOTSET", Padding::kExplicit},
-                                                   {"VALID", Padding::kExplicit},
-                                                   {"SAME_UPPER", Padding::kSameUpper},
-                                                   {"SAME_LOWER", Padding::kSameLower}});
-  require(op.text("auto_pad", "NOTSET") == "NOTSET" || pads == Integers(2 * count, 0),
-          "it has both pads and auto_pad");
-  for (std::size_t i = 0; i < count; ++i) {
-    window.axes[2 - count + i] = {sizes[i], strides[i], dilations[i], pads[i], pads[count + i]};
-  }
-  return window;
+Permutation channels_last(int rank) {
+  require(rank >= 3, "a tensor of rank {} has no spatial axis", rank);
+  Permutation order = {0};
+  for (int axis = 2; axis < rank; ++axis) order.push_back(axis);
+  order.push_back(1);
+  return order;
 }
 
-Value* to_channels_last(Builder& builder, Value* x) {
-  return ops::change_layout(builder, as_image(builder, x), ops::kToChannelsLast);
-}
-
-/// Undoes to_channels_last() for a result of the given rank.
-Value* to_channels_first(Builder& builder, Value* y, int rank) {
-  y = ops::change_layout(builder, y, ops::kToChannelsFirst);
+/// Undoes as_image() on a result, which also gets its channels first.
+Value* restore_layout(Builder& builder, Value* y, int rank) {
+  y = to_channels_first(builder, y);
   return rank == 3 ? ops::squeeze(builder, y, {2}) : y;
 }
 
 Results conv(Operator& op) {
   return convolve(op, op.input(0), as_image(op.builder(), op.input(1)), op.optional_input(2));
+}
+
+/// Resolves output_shape, auto_pad and output_padding into the pads.
+void pad_transposed(Operator& op, const Value* x, formats::Windows& windows) {
+  const std::size_t count = windows.axes.size();
+  const Integers extra = op.integers("output_padding", Integers(count, 0));
+  Integers sizes = op.integers("output_shape", Integers());
+  if (sizes.size() == count + 2) sizes.erase(sizes.begin(), sizes.begin() + 2);
+  require(extra.size() == count && (sizes.empty() || sizes.size() == count),
+          "the output_padding or output_shape do not fit shape {}", to_string(x->shape()));
+  for (std::size_t i = 0; i < count; ++i) {
+    ops::WindowAxis& axis = windows.axes[i];
+    require(extra[i] >= 0 && extra[i] <= kMaxWindow, "an output_padding is {}", extra[i]);
+    if (!sizes.empty() || windows.padding != Padding::kExplicit) {
+      Dim total = axis.span() + extra[i] - axis.stride;
+      if (!sizes.empty()) {
+        require(sizes[i] >= 1 && sizes[i] <= kMaxElements, "an output size is {}", sizes[i]);
+        const Dim input = formats::fixed_size(x, static_cast<int>(2 + i), "an input");
+        total = total + input * axis.stride - sizes[i];
+      }
+      const std::int64_t cut = std::max<std::int64_t>(total.value(), 0);
+      axis.pad_before = windows.padding == Padding::kSameUpper ? cut / 2 : cut - cut / 2;
+      axis.pad_after = (sizes.empty() ? cut : total.value()) - axis.pad_before;
+    }
+    axis.pad_after -= extra[i];
+  }
+  windows.padding = Padding::kExplicit;
+}
+
+Results conv_transpose(Operator& op) {
+  Builder& builder = op.builder();
+  Value* x = op.input(0);
+  Value* weights = op.input(1);
+  formats::Windows windows = read_kernel(op, x, weights);
+  formats::require_rank(weights, x->rank(), "weights");
+  pad_transposed(op, x, windows);
+  const std::int64_t groups = op.integer("group", 1);
+  require(groups >= 1, "the group is {}", groups);
+
+  // From [groups * inputs, outputs, taps...] to [groups * outputs, taps..., inputs].
+  Dims parts = ops::axis_sizes(weights);
+  Dims result = parts;
+  parts[0] = floor_divide(parts[0], groups);
+  result.erase(result.begin());
+  result[0] = result[0] * groups;
+  result.push_back(parts[0]);
+  parts.insert(parts.begin(), groups);
+  weights = formats::regroup(builder, weights, parts, channels_last(x->rank() + 1), result);
+  return to_channels_first(
+      builder,
+      formats::convolve_transposed(builder, windows, groups, to_channels_last(builder, x), weights,
+                                   op.optional_input(2), formats::plain_conv(builder)));
 }
 
 Results max_pool(Operator& op) {
@@ -52,6 +90,48 @@ Results max_pool(Operator& op) {
 
 Results average_pool(Operator& op) { return pool(op, PoolFunction::kAverage, op.input(0)); }
 
+/// (sum of |x|^p)^(1/p), where `sum` adds over each window.
+template <typename Sum>
+Value* lp_norm(Operator& op, const Sum& sum) {
+  Builder& builder = op.builder();
+  const auto power = static_cast<double>(op.integer("p", 2));
+  require(power >= 1, "p is {}", power);
+  const DType dtype = op.input(0)->dtype();
+  Value* x =
+      dtype == DType::kFloat64 ? op.input(0) : formats::cast(builder, op.input(0), DType::kFloat32);
+  if (power == 2) {
+    x = sum(ops::binary(builder, BinaryFunction::kMultiply, x, x));
+    return formats::cast(builder, formats::unary(builder, UnaryFunction::kSqrt, x), dtype);
+  }
+  x = formats::unary(builder, UnaryFunction::kAbs, x);
+  x = sum(formats::with_number(builder, BinaryFunction::kPower, x, power));
+  x = formats::with_number(builder, BinaryFunction::kPower, x, 1 / power);
+  return formats::cast(builder, x, dtype);
+}
+
+Results lp_pool(Operator& op) {
+  Builder& builder = op.builder();
+  formats::Windows windows = read_kernel(op, op.input(0));
+  double cells = 1;
+  for (ops::WindowAxis& axis : windows.axes) {
+    cells *= static_cast<double>(axis.size);
+    // Padding in place of ceil_mode, so that every average has the same divisor.
+    if (op.flag("ceil_mode")) {
+      axis.pad_after = std::min(axis.pad_after + axis.stride, axis.span()) - 1;
+    }
+  }
+  return lp_norm(op, [&](Value* x) {
+    const ops::Pool average{PoolFunction::kAverage, {}, true};
+    Value* y = formats::pool(builder, windows, average, to_channels_last(builder, x));
+    y = formats::with_number(builder, BinaryFunction::kMultiply, y, cells);
+    return to_channels_first(builder, y);
+  });
+}
+
+Results global_lp_pool(Operator& op) {
+  return lp_norm(op, [&](Value* x) { return global_pool(op.builder(), ReduceFunction::kSum, x); });
+}
+
 template <ReduceFunction Function>
 Results global(Operator& op) {
   return global_pool(op.builder(), Function, op.input(0));
@@ -60,39 +140,92 @@ Results global(Operator& op) {
 constexpr Rule kRules[] = {
     {"AveragePool", average_pool},
     {"Conv", conv},
+    {"ConvTranspose", conv_transpose},
     {"GlobalAveragePool", global<ReduceFunction::kMean>},
+    {"GlobalLpPool", global_lp_pool},
     {"GlobalMaxPool", global<ReduceFunction::kMaximum>},
+    {"LpPool", lp_pool},
     {"MaxPool", max_pool},
 };
 
 }  // namespace
 
+formats::Windows read_windows(Operator& op, const Integers& sizes) {
+  const std::size_t count = sizes.size();
+  const Integers strides = op.integers("strides", Integers(count, 1));
+  const Integers dilations = op.integers("dilations", Integers(count, 1));
+  const Integers pads = op.integers("pads", Integers(2 * count, 0));
+  require(strides.size() == count && dilations.size() == count && pads.size() == 2 * count,
+          "the strides, dilations or pads do not fit {} spatial axes", count);
+  require(std::ranges::none_of(pads, [](std::int64_t pad) { return pad < 0; }),
+          "a window's padding is negative: {}", to_string(pads));
+  formats::Windows windows;
+  windows.padding = op.choice<Padding>("auto_pad", {{"NOTSET", Padding::kExplicit},
+                                                    {"VALID", Padding::kExplicit},
+                                                    {"SAME_UPPER", Padding::kSameUpper},
+                                                    {"SAME_LOWER", Padding::kSameLower}});
+  require(op.text("auto_pad", "NOTSET") == "NOTSET" || pads == Integers(2 * count, 0),
+          "it has both pads and auto_pad");
+  for (std::size_t i = 0; i < count; ++i) {
+    windows.axes.push_back({sizes[i], strides[i], dilations[i], pads[i], pads[count + i]});
+  }
+  windows.check();
+  return windows;
+}
+
+formats::Windows read_kernel(Operator& op, const Value* x, const Value* weights) {
+  require(x->rank() >= 3, "shape {} has no spatial axis", to_string(x->shape()));
+  std::optional<Integers> sizes;
+  if (weights != nullptr) {
+    sizes.emplace();
+    for (int axis = 2 - x->rank(); axis < 0; ++axis) {
+      sizes->push_back(formats::fixed_size(weights, axis, "weights"));
+    }
+  }
+  sizes = op.integers("kernel_shape", sizes);
+  require(std::ssize(*sizes) == x->rank() - 2, "the kernel_shape does not fit shape {}",
+          to_string(x->shape()));
+  return read_windows(op, *sizes);
+}
+
+Value* to_channels_last(Builder& builder, Value* x) {
+  return ops::change_layout(builder, x, channels_last(x->rank()));
+}
+
+Value* to_channels_first(Builder& builder, Value* y) {
+  return ops::change_layout(builder, y, ops::inverse(channels_last(y->rank())));
+}
+
 Value* as_image(Builder& builder, Value* x) {
   require(x->rank() >= 3, "shape {} has no spatial axis", to_string(x->shape()));
-  support(x->rank() <= 4, "{} spatial axes", x->rank() - 2);
   return x->rank() == 3 ? ops::unsqueeze(builder, x, {2}) : x;
 }
 
 Value* convolve(Operator& op, Value* x, Value* weights, Value* bias, const Result& result) {
   Builder& builder = op.builder();
-  Value* image = to_channels_last(builder, x);
-  Integers sizes;
-  for (int axis = 2 - x->rank(); axis < 0; ++axis) {
-    sizes.push_back(formats::fixed_size(weights, axis, "weights"));
+  const formats::Windows windows = read_kernel(op, x, weights);
+  const std::int64_t groups = op.integer("group", 1);
+  Value* image = to_channels_last(builder, as_image(builder, x));
+  Value* y = nullptr;
+  if (image->rank() == 4) {
+    const ops::Conv conv{windows.plane(0, windows.axes.size()), ops::kOihw, groups};
+    y = builder.add(conv, {image, weights, bias}, result);
+  } else {
+    y = formats::convolve(builder, windows, groups, image, to_channels_last(builder, weights), bias,
+                          formats::plain_conv(builder, result));
   }
-  const ops::Window window = read_window(op, x, op.integers("kernel_shape", sizes));
-  Value* y = builder.add(ops::Conv{window, ops::kOihw, op.integer("group", 1)},
-                         {image, weights, bias}, result);
-  return to_channels_first(builder, y, x->rank());
+  return restore_layout(builder, y, x->rank());
 }
 
 Value* pool(Operator& op, PoolFunction function, Value* x, const Result& result) {
   Builder& builder = op.builder();
-  Value* image = to_channels_last(builder, x);
-  ops::Pool attributes{function, read_window(op, x, op.integers("kernel_shape"))};
-  attributes.window.ceil_mode = op.flag("ceil_mode");
-  attributes.count_padding = function == PoolFunction::kAverage && op.flag("count_include_pad");
-  return to_channels_first(builder, builder.add(attributes, {image}, result), x->rank());
+  formats::Windows windows = read_kernel(op, x);
+  windows.ceil_mode = op.flag("ceil_mode");
+  if (x->rank() == 3) windows.axes.emplace(windows.axes.begin());
+  const bool count_padding = function == PoolFunction::kAverage && op.flag("count_include_pad");
+  Value* y = formats::pool(builder, windows, {function, {}, count_padding},
+                           to_channels_last(builder, as_image(builder, x)), result);
+  return restore_layout(builder, y, x->rank());
 }
 
 Value* global_pool(Builder& builder, ReduceFunction function, Value* x, const Result& result) {
@@ -100,7 +233,7 @@ Value* global_pool(Builder& builder, ReduceFunction function, Value* x, const Re
     return builder.add(ops::Reduce{function}, {input, ops::integers(builder, axes)}, result);
   };
   if (x->rank() != 4) return reduce(x, formats::count_up(2, x->rank()));
-  return to_channels_first(builder, reduce(to_channels_last(builder, x), {1, 2}), 4);
+  return to_channels_first(builder, reduce(to_channels_last(builder, x), {1, 2}));
 }
 
 std::span<const Rule> window_rules() { return kRules; }

@@ -22,6 +22,18 @@ Results pool(Operator& op) {
   return op.activate(op.add(attributes, {image(op)}), options.activation());
 }
 
+/// The root of the mean square.
+Results l2_pool(Operator& op) {
+  Builder& builder = op.builder();
+  const auto& options = op.options<schema::PoolOptions>();
+  const ops::Pool average{ops::Pool::Function::kAverage,
+                          read_window(options, options.height(), options.width())};
+  Value* x = op.real_input(0);
+  Value* mean = builder.add(average, {ops::binary(builder, BinaryFunction::kMultiply, x, x)});
+  Value* y = formats::unary(builder, UnaryFunction::kSqrt, mean);
+  return op.encode(op.activate(y, options.activation()));
+}
+
 template <Mode How, typename Options>
 Results resize(Operator& op) {
   Builder& builder = op.builder();
@@ -70,6 +82,7 @@ Results space_to_depth(Operator& op) {
 constexpr Rule kRules[] = {
     {"AVERAGE_POOL_2D", pool<ops::Pool::Function::kAverage>},
     {"DEPTH_TO_SPACE", depth_to_space},
+    {"L2_POOL_2D", l2_pool},
     {"MAX_POOL_2D", pool<ops::Pool::Function::kMaximum>},
     {"RESIZE_BILINEAR", resize<Mode::kLinear, schema::BilinearOptions>},
     {"RESIZE_NEAREST_NEIGHBOR", resize<Mode::kNearest, schema::NearestOptions>},

@@ -1,0 +1,18 @@
+/// What the operators with a sliding window share.
+#pragma once
+
+#include "formats/convolution.h"
+#include "formats/onnx/rules.h"
+
+namespace sanderling::onnx {
+
+/// Reads the strides, dilations, pads and auto_pad of a window with these sizes.
+formats::Windows read_windows(Operator& op, const Integers& sizes);
+/// The same for the kernel_shape over the spatial axes of x. By default it is that of the weights.
+formats::Windows read_kernel(Operator& op, const Value* x, const Value* weights = nullptr);
+
+/// Move axis 1 to the back, and back again.
+Value* to_channels_last(Builder& builder, Value* x);
+Value* to_channels_first(Builder& builder, Value* y);
+
+}  // namespace sanderling::onnx
