@@ -12,35 +12,6 @@
 namespace sanderling::ops {
 namespace {
 
-/// All in float32, as the formats' own runtimes compute it.
-float source_coordinate(const Resize& op, float position, float input, float output, float scale) {
-  using enum Resize::Coordinates;
-  const auto unscale = [&](float x) { return op.inverse_scale ? x * (input / output) : x / scale; };
-  switch (op.coordinates) {
-    case kAsymmetric: return unscale(position);
-    case kHalfPixel: return unscale(position + 0.5F) - 0.5F;
-    case kHalfPixelUnlessOne: return output > 1 ? unscale(position + 0.5F) - 0.5F : 0;
-    case kHalfPixelUnshifted: return unscale(position + 0.5F);
-    case kAlignCorners:
-      if (output == 1) return 0;
-      return op.inverse_scale ? position * ((input - 1) / (output - 1))
-                              : position * (input - 1) / (output - 1);
-  }
-  return 0;
-}
-
-double round_coordinate(const Resize& op, double coordinate) {
-  // Dividing by a rounded scale can miss a tie. ONNX Runtime counts what is this near as one.
-  const double margin = op.inverse_scale ? 0 : 1e-6;
-  switch (op.rounding) {
-    case Resize::Rounding::kFloor: return std::floor(coordinate);
-    case Resize::Rounding::kCeil: return std::ceil(coordinate);
-    case Resize::Rounding::kHalfDown: return std::ceil(coordinate - 0.5 - margin);
-    case Resize::Rounding::kHalfUp: return std::floor(coordinate + 0.5 + margin);
-  }
-  return 0;
-}
-
 Dims scaled_shape(const InferContext& context) {
   const Type& x = context.input(0);
   const Fact& scales = context.fact(2);
@@ -78,16 +49,44 @@ double interpolate(const Reader& x, std::span<const Resize::Tap> taps, const Int
 
 }  // namespace
 
+float Resize::source_coordinate(float position, float input, float output, float scale) const {
+  using enum Coordinates;
+  const auto unscale = [&](float x) { return inverse_scale ? x * (input / output) : x / scale; };
+  switch (coordinates) {
+    case kAsymmetric: return unscale(position);
+    case kHalfPixel: return unscale(position + 0.5F) - 0.5F;
+    case kHalfPixelUnlessOne: return output > 1 ? unscale(position + 0.5F) - 0.5F : 0;
+    case kHalfPixelUnshifted: return unscale(position + 0.5F);
+    case kAlignCorners:
+      if (output == 1) return 0;
+      return inverse_scale ? position * ((input - 1) / (output - 1))
+                           : position * (input - 1) / (output - 1);
+  }
+  return 0;
+}
+
+double Resize::round_coordinate(double coordinate) const {
+  // Dividing by a rounded scale can miss a tie. ONNX Runtime counts what is this near as one.
+  const double margin = inverse_scale ? 0 : 1e-6;
+  switch (rounding) {
+    case Rounding::kFloor: return std::floor(coordinate);
+    case Rounding::kCeil: return std::ceil(coordinate);
+    case Rounding::kHalfDown: return std::ceil(coordinate - 0.5 - margin);
+    case Rounding::kHalfUp: return std::floor(coordinate + 0.5 + margin);
+  }
+  return 0;
+}
+
 Resize::Tap Resize::tap(std::int64_t position, std::int64_t input, std::int64_t output,
                         std::optional<float> scale) const {
   if (input == output && scale.value_or(1) == 1) return {position, position, 0};
   const auto input_size = static_cast<float>(input);
   const auto output_size = static_cast<float>(output);
-  const float exact = source_coordinate(*this, static_cast<float>(position), input_size,
-                                        output_size, scale.value_or(output_size / input_size));
+  const float exact = source_coordinate(static_cast<float>(position), input_size, output_size,
+                                        scale.value_or(output_size / input_size));
   const double coordinate = std::clamp<double>(exact, 0, static_cast<double>(input - 1));
   if (mode == Mode::kNearest) {
-    const auto nearest = static_cast<std::int64_t>(round_coordinate(*this, coordinate));
+    const auto nearest = static_cast<std::int64_t>(round_coordinate(coordinate));
     return {nearest, nearest, 0};
   }
   const auto first = static_cast<std::int64_t>(coordinate);

@@ -30,6 +30,11 @@ struct Resize {
   /// two round differently in float32, which can change the nearest element.
   bool inverse_scale = false;
 
+  /// Where an output position lies on the input, in float32 as the formats' own runtimes have it.
+  float source_coordinate(float position, float input, float output, float scale) const;
+  /// The element that nearest mode picks.
+  double round_coordinate(double coordinate) const;
+
   /// One output position is `(1 - weight) * x[first] + weight * x[second]`.
   struct Tap {
     std::int64_t first;

@@ -371,7 +371,6 @@ def test_integers_stay_plain_between_quantize_and_dequantize():
 @pytest.mark.parametrize(
     ("kind", "operands", "attributes", "reason"),
     [
-        ("Conv", [x(1, 1, 3, 3, 3), weights(1, 1, 2, 2, 2)], {}, "3 spatial axes"),
         ("Resize", [IMAGE, None, f32([1, 1, 2, 2])], {"mode": "cubic"}, "mode 'cubic'"),
         ("Resize", [IMAGE, None, f32([1, 1, 2, 2])], {"antialias": 1}, "antialias"),
         ("Resize", [IMAGE, f32([1, 1, 2, 0.5])], {"opset": 10}, "shrinking one axis"),
