@@ -130,12 +130,15 @@ def test_every_unsupported_tflite_operator_is_listed():
 
 
 @pytest.mark.parametrize(
-    ("element", "shape", "cause"),
-    [(TensorProto.FLOAT, None, "unknown rank"), (TensorProto.STRING, [1], "element type string")],
+    ("declared", "cause"),
+    [
+        (helper.make_tensor_type_proto(TensorProto.COMPLEX64, [1]), "element type complex64"),
+        (helper.make_sparse_tensor_type_proto(TensorProto.FLOAT, [1]), "a sparse tensor"),
+    ],
 )
-def test_unsupported_onnx_inputs(element, shape, cause):
+def test_unsupported_onnx_inputs(declared, cause):
     model = build([helper.make_node("Identity", ["x"], ["y"])], {})
-    model.graph.input.append(helper.make_tensor_value_info("x", element, shape))
+    model.graph.input.append(helper.make_value_info("x", declared))
     assert f"input 'x' ({cause}" in refusal(model.SerializeToString(), "unsupported")
 
 

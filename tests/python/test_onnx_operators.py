@@ -379,7 +379,6 @@ def test_integers_stay_plain_between_quantize_and_dequantize():
         ("BatchNormalization", [IMAGE, *CHANNELS], {"training_mode": 1}, "training mode"),
         ("Dropout", [IMAGE, f32(0.5), np.True_], {}, "training mode"),
         ("QuantizeLinear", [IMAGE, Input(np.array(1, f32))], {}, "computed during a run"),
-        ("Constant", [], {"value_string": "text"}, "attribute 'value_string'"),
         ("Relu", [IMAGE], {"leak": 0.1}, "attribute 'leak'"),
     ],
 )

@@ -61,6 +61,14 @@ fs::path confine(const fs::path& folder, std::string_view location) {
 
 }  // namespace
 
+ExternalData::ExternalData(const ModelBytes& model, formats::ReadBudget& budget)
+    : folder_(model.folder), budget_(budget) {
+  for (const auto& [name, data] : model.external_data) {
+    supplied_[fs::path(name).lexically_normal()] = data;
+    budget_.add_file(data.bytes().size());
+  }
+}
+
 Tensor ExternalData::load(const TensorMessage& tensor, DType dtype) {
   const std::string_view location = find_entry(tensor, "location").value_or("");
   const auto read = [&] {
@@ -70,12 +78,12 @@ Tensor ExternalData::load(const TensorMessage& tensor, DType dtype) {
     const std::uint64_t length = find_number(tensor, "length", 0);
     require(length == 0 || length == size, "the length is {}, but {}{} needs {} bytes", length,
             to_string(dtype), to_string(tensor.shape), size);
-    const std::shared_ptr<const MappedFile> file = open(location);
-    const std::span<const std::byte> bytes = file->bytes();
+    const Tensor file = contents(location);
+    const std::span<const std::byte> bytes = file.bytes();
     require(offset <= bytes.size() && size <= bytes.size() - offset,
             "the file is too short: it has {} bytes, and the tensor needs {} from offset {}",
             bytes.size(), size, offset);
-    return Tensor(TensorView(dtype, tensor.shape, bytes.subspan(offset, size)), file);
+    return Tensor(TensorView(dtype, tensor.shape, bytes.subspan(offset, size)), file.owner());
   };
   return with_context(read, [&] { return fmt::format("external data '{}'", location); });
 }
@@ -87,10 +95,18 @@ std::vector<std::shared_ptr<const MappedFile>> ExternalData::files() const {
   return files;
 }
 
+Tensor ExternalData::contents(std::string_view location) {
+  const auto supplied = supplied_.find(fs::path(location).lexically_normal());
+  if (supplied != supplied_.end()) return supplied->second;
+  const std::shared_ptr<const MappedFile> file = open(location);
+  return {TensorView(DType::kUInt8, {std::ssize(file->bytes())}, file->bytes()), file};
+}
+
 std::shared_ptr<const MappedFile> ExternalData::open(std::string_view location) {
   if (!folder_) {
     fail(ErrorCode::kFileAccess,
-         "a model loaded from memory has no folder to look in; load it by its path");
+         "a model loaded from memory has no folder to look in; load it by its path, or supply the "
+         "file in external_data");
   }
   const fs::path path = confine(*folder_, location);
   if (const auto found = files_.find(path); found != files_.end()) return found->second;

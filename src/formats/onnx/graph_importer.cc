@@ -2,125 +2,204 @@
 
 #include <algorithm>
 
-#include "formats/onnx/node_order.h"
+#include "formats/onnx/dispatch.h"
+#include "formats/onnx/rules.h"
+#include "formats/onnx/sparse_tensor.h"
 
 namespace sanderling::onnx {
+namespace {
 
-std::string qualified_type(const NodeMessage& node) {
-  return fmt::format("{}{}{}", node.domain, node.domain.empty() ? "" : ".", node.type);
+bool is_unranked_tensor(const Value* x) {
+  return x != nullptr && x->type().kind == ValueKind::kTensor && !x->type().has_rank;
 }
 
-GraphImporter::GraphImporter(const GraphMessage& message, std::int64_t opset, TensorLoader& loader)
-    : message_(message),
-      opset_(opset),
-      loader_(loader),
-      entry_point_{"serving_default", std::make_shared<Graph>(std::make_shared<Provenance>())},
-      builder_(*entry_point_.graph) {}
+/// Whether the sizes of the graph's inputs decide its elements.
+bool follows_from_sizes(const Value* x) {
+  return x->fact.contents && std::ranges::all_of(*x->fact.contents, &Dim::is_known);
+}
 
-EntryPoint GraphImporter::run(const Stop& stop) {
-  index_names();
-  for (const Port& port : message_.inputs) {
-    // Older exporters list every initialiser as an input too.
-    if (initializers_.contains(port.name) || refused_.contains(port.name)) continue;
-    if (!refusals_.attempt("input", std::string(port.name), [&] { add_input(port); })) {
-      refused_.insert(port.name);
+}  // namespace
+
+Type claimed_type(const TypeMessage& declared, const Type& fallback) {
+  support(declared.other.empty(), "a value that is {}", declared.other);
+  const DType dtype = declared.data_type == 0 ? fallback.dtype() : to_dtype(declared.data_type);
+  return {{dtype}, {}, declared.kind.value_or(fallback.kind), /*has_rank=*/false};
+}
+
+std::vector<WantedOutput> declared_outputs(const GraphMessage& graph) {
+  std::vector<WantedOutput> outputs;
+  for (const Port& port : graph.outputs) outputs.push_back({port.name, claimed_type(port.type)});
+  return outputs;
+}
+
+GraphImporter::GraphImporter(std::shared_ptr<ModelFile> file, const GraphMessage& message,
+                             std::string path, Builder& builder, const Stop& stop)
+    : file_(std::move(file)),
+      message_(message),
+      path_(std::move(path)),
+      builder_(builder),
+      stop_(stop) {
+  for (const TensorMessage& tensor : message.initializers) initializers_[tensor.name] = &tensor;
+  for (const SparseTensorMessage& tensor : message.sparse_initializers) {
+    sparse_initializers_[tensor.values.name] = &tensor;
+  }
+}
+
+GraphImporter GraphImporter::nested(const GraphMessage& message, std::string_view path,
+                                    Builder& builder) const {
+  return {file_, message, fmt::format("{}/{}", path_, path), builder, stop_};
+}
+
+void GraphImporter::bind(std::string_view name, Value* value) {
+  require(values_.emplace(name, value).second, "tensor '{}' is defined twice", name);
+  if (value->name.empty()) value->name = name;
+}
+
+bool GraphImporter::is_initializer(std::string_view name) const {
+  return initializers_.contains(name) || sparse_initializers_.contains(name);
+}
+
+Value* GraphImporter::find(std::string_view name) {
+  if (const auto found = values_.find(name); found != values_.end()) return found->second;
+  require(is_initializer(name), "nothing defines tensor '{}'", name);
+  const auto load = [&] {
+    TensorLoader& loader = file_->loader();
+    return builder_.constant(initializers_.contains(name)
+                                 ? loader.load(*initializers_.at(name))
+                                 : load_dense(loader, *sparse_initializers_.at(name)));
+  };
+  Value* value = with_context(load, [&] { return fmt::format("tensor '{}'", name); });
+  bind(name, value);
+  return value;
+}
+
+std::vector<Value*> GraphImporter::run(std::span<const WantedOutput> outputs, std::size_t first) {
+  file_->charge_nodes(message_.nodes.size() - first);
+  for (std::size_t index = first; index < message_.nodes.size(); ++index) {
+    stop_.check();
+    if (std::optional<Need> need = add_node(message_.nodes[index])) {
+      refusals_.throw_if_any();
+      defer(index, std::move(*need), outputs);
+      break;
     }
   }
-  for (const NodeMessage* node : sort_nodes(message_.nodes)) {
-    stop.check();
-    add_node(*node);
-  }
-  std::set<std::string_view> outputs;
-  for (const Port& port : message_.outputs) {
-    if (refused_.contains(port.name) || !outputs.insert(port.name).second) continue;
-    refusals_.attempt("output", std::string(port.name), [&] { add_output(port); });
+  std::vector<Value*> results;
+  for (const WantedOutput& output : outputs) {
+    if (refused_.contains(output.name)) continue;
+    refusals_.attempt("output", std::string(output.name), [&] {
+      results.push_back(ops::reinterpret(builder_, find(output.name), nullptr));
+    });
   }
   refusals_.throw_if_any();
-  require(!outputs.empty(), "the graph has no output");
-  return std::move(entry_point_);
+  ensure(results.size() == outputs.size(), "each refusal is recorded");
+  return results;
 }
 
-void GraphImporter::index_names() {
-  for (const TensorMessage& tensor : message_.initializers) initializers_[tensor.name] = &tensor;
-  for (const NodeMessage& node : message_.nodes) {
-    used_.insert(node.inputs.begin(), node.inputs.end());
+bool GraphImporter::is_supported(const NodeMessage& node) const {
+  bool all_are = has_implementation(*file_, node);
+  for (const Attribute& attribute : node.attributes) {
+    if (!attribute.graph) continue;
+    for_each_node(*attribute.graph, [&](const NodeMessage& inner) {
+      all_are = all_are && has_implementation(*file_, inner);
+    });
   }
-  for (const Port& port : message_.outputs) used_.insert(port.name);
-  for (const std::string_view name : message_.sparse_initializers) {
-    refusals_.add("sparse initializer", std::string(name));
-    refused_.insert(name);
-  }
+  return all_are;
 }
 
-void GraphImporter::add_input(const Port& port) {
-  require(!port.name.empty(), "it has no name");
-  support(port.data_type != 0, "not a dense tensor");
-  const DType dtype = to_dtype(port.data_type);
-  if (!port.shape) fail(ErrorCode::kUnsupported, "unknown rank; export it with a shape");
-  define(port.name, builder_.input({dtype}, *port.shape));
-  entry_point_.input_names.emplace_back(port.name);
-}
-
-void GraphImporter::add_node(const NodeMessage& node) {
-  const std::string type = qualified_type(node);
-  const std::string name(node.name.empty() && !node.outputs.empty() ? node.outputs[0] : node.name);
-  const auto is_refused = [&](std::string_view input) {
-    return !input.empty() && refused_.contains(input);
+bool GraphImporter::reads_refused(const NodeMessage& node) const {
+  const auto is_refused = [&](std::string_view name) {
+    return !name.empty() && refused_.contains(name);
   };
-  const Rule* rule = find_rule(type);
-  if (rule == nullptr) {
-    refusals_.add(type, name);
-  } else if (std::ranges::none_of(node.inputs, is_refused)) {
-    builder_.begin_source({name, type, "main/" + name, std::string(node.description)});
-    if (refusals_.attempt(type, name, [&] { apply(*rule, node); })) return;
+  return std::ranges::any_of(node.inputs, is_refused) ||
+         std::ranges::any_of(node.captures, is_refused);
+}
+
+std::optional<GraphImporter::Need> GraphImporter::add_node(const NodeMessage& node) {
+  if (is_supported(node) && !reads_refused(node)) {
+    const std::string type = qualified_type(node);
+    const std::string name = name_of(node);
+    builder_.begin_source({name, type, path_ + "/" + name, std::string(node.description)});
+    std::optional<Need> need;
+    if (refusals_.attempt(type, name, [&] { need = apply(node); })) return need;
   }
   refused_.insert(node.outputs.begin(), node.outputs.end());
+  return std::nullopt;
 }
 
-void GraphImporter::apply(const Rule& rule, const NodeMessage& node) {
+std::optional<GraphImporter::Need> GraphImporter::apply(const NodeMessage& node) {
   require(!node.outputs.empty(), "it has no output");
   std::vector<Value*> inputs;
   inputs.reserve(node.inputs.size());
   for (const std::string_view name : node.inputs) {
     inputs.push_back(name.empty() ? nullptr : find(name));
   }
-  Operator op(builder_, loader_, node, opset_, std::move(inputs));
-  const std::vector<Value*> results = rule.import(op).values;
-  op.refuse_unread_attributes();
-  for (std::size_t i = 0; i < node.outputs.size(); ++i) {
-    const std::string_view name = node.outputs[i];
-    if (name.empty()) continue;
-    if (i < results.size()) {
-      define(name, results[i]);
-    } else {
-      support(!used_.contains(name), "its optional output {}", i);
-    }
+  if (std::ranges::any_of(inputs, is_unranked_tensor)) return Need();
+  try {
+    Operator op(*this, node, inputs);
+    const Results results = import_operator(op);
+    op.refuse_unread_attributes();
+    define_outputs(node, results.values);
+    return std::nullopt;
+  } catch (const NeedsRunTime& need) {
+    return formats::operands_to_reveal(need, inputs);
   }
 }
 
-void GraphImporter::add_output(const Port& port) {
-  Value* value = ops::reinterpret(builder_, find(port.name), nullptr);
-  const DType declared = port.data_type == 0 ? value->dtype() : to_dtype(port.data_type);
-  require(declared == value->dtype(), "it is declared as {}, but computed as {}",
-          to_string(declared), to_string(value->type()));
-  builder_.output(value);
-  entry_point_.output_names.emplace_back(port.name);
-}
-
-Value* GraphImporter::find(std::string_view name) {
-  if (const auto found = values_.find(name); found != values_.end()) return found->second;
-  const auto initializer = initializers_.find(name);
-  require(initializer != initializers_.end(), "nothing defines tensor '{}'", name);
-  Value* value = with_context([&] { return builder_.constant(loader_.load(*initializer->second)); },
-                              [&] { return fmt::format("tensor '{}'", name); });
-  value->name = name;
-  return values_[name] = value;
+void GraphImporter::define_outputs(const NodeMessage& node, std::span<Value* const> results) {
+  for (std::size_t i = 0; i < node.outputs.size(); ++i) {
+    const bool is_given = i < results.size() && results[i] != nullptr;
+    support(is_given || !node.used_outputs[i], "its optional output {}", i);
+    if (is_given && !node.outputs[i].empty()) define(node.outputs[i], results[i]);
+  }
 }
 
 void GraphImporter::define(std::string_view name, Value* value) {
-  require(!initializers_.contains(name) && !values_.contains(name), "tensor '{}' is defined twice",
-          name);
-  values_[name] = formats::named(builder_, value, name);
+  require(!is_initializer(name), "tensor '{}' is defined twice", name);
+  bind(name, value->type().is_ranked_tensor() ? formats::named(builder_, value, name) : value);
+}
+
+std::vector<std::string_view> GraphImporter::names_read_from(std::size_t first) const {
+  std::vector<std::string_view> names;
+  std::set<std::string_view> seen = {""};
+  const auto read = [&](std::string_view name) {
+    if (seen.insert(name).second) names.push_back(name);
+  };
+  for (const NodeMessage& node : std::span(message_.nodes).subspan(first)) {
+    std::ranges::for_each(node.inputs, read);
+    std::ranges::for_each(node.captures, read);
+    seen.insert(node.outputs.begin(), node.outputs.end());
+  }
+  return names;
+}
+
+void GraphImporter::defer(std::size_t first, Need revealed, std::span<const WantedOutput> outputs) {
+  const std::vector<std::string_view> names = names_read_from(first);
+  std::vector<Value*> values;
+  for (const std::string_view name : names) {
+    values.push_back(find(name));
+    // Each of these could otherwise cost another deferral.
+    if (follows_from_sizes(values.back())) revealed.push_back(values.back());
+  }
+  std::vector<WantedOutput> pending;
+  std::vector<Type> claims;
+  std::set<std::string_view> seen;
+  for (const WantedOutput& output : outputs) {
+    if (values_.contains(output.name) || is_initializer(output.name)) continue;
+    if (!seen.insert(output.name).second) continue;
+    pending.push_back(output);
+    claims.push_back(output.claim);
+  }
+  if (pending.empty()) return;
+  const auto remainder = [file = file_, message = &message_, path = path_, first, names, pending](
+                             Builder& builder, std::span<Value* const> given, const Stop& stop) {
+    file->begin_import();
+    GraphImporter importer(file, *message, path, builder, stop);
+    for (std::size_t i = 0; i < names.size(); ++i) importer.bind(names[i], given[i]);
+    return importer.run(pending, first);
+  };
+  const std::vector<Value*> results =
+      formats::defer(builder_, values, revealed, std::move(claims), remainder);
+  for (std::size_t i = 0; i < pending.size(); ++i) bind(pending[i].name, results[i]);
 }
 
 }  // namespace sanderling::onnx

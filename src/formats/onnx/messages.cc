@@ -4,6 +4,7 @@
 #include <array>
 #include <protozero/pbf_reader.hpp>
 
+#include "base/limits.h"
 #include "formats/refusals.h"
 
 namespace sanderling::onnx {
@@ -81,6 +82,7 @@ TensorMessage read_tensor(Field field) {
       case delimited(5):
       case delimited(7):
       case delimited(11): append_packed(field, tensor.integers); break;
+      case delimited(6): tensor.strings.push_back(text(field)); break;
       case delimited(8): tensor.name = text(field); break;
       case delimited(9): tensor.raw_data = text(field); break;
       case fixed64(10): tensor.doubles.push_back(field.get_double()); break;
@@ -93,11 +95,23 @@ TensorMessage read_tensor(Field field) {
   return tensor;
 }
 
-std::string_view read_sparse_name(Field field) {
-  return field.next(1, Wire::length_delimited) ? read_tensor(field.get_message()).name : "";
+SparseTensorMessage read_sparse_tensor(Field field) {
+  SparseTensorMessage tensor;
+  while (field.next()) {
+    switch (field.tag_and_type()) {
+      case delimited(1): tensor.values = read_tensor(field.get_message()); break;
+      case delimited(2): tensor.indices = read_tensor(field.get_message()); break;
+      case varint(3): tensor.shape.push_back(field.get_int64()); break;
+      case delimited(3): append_packed(field, tensor.shape); break;
+      default: field.skip();
+    }
+  }
+  return tensor;
 }
 
-Attribute read_attribute(Field field) {
+void read_graph(Field field, GraphMessage& graph, int depth);
+
+Attribute read_attribute(Field field, int depth) {
   Attribute attribute;
   while (field.next()) {
     switch (field.tag_and_type()) {
@@ -105,11 +119,19 @@ Attribute read_attribute(Field field) {
       case fixed32(2): attribute.real = field.get_float(); break;
       case varint(3): attribute.integer = field.get_int64(); break;
       case delimited(4):
-      case delimited(5): attribute.bytes = text(field); break;
+      case delimited(5):
+      case delimited(14):
+      case delimited(22): attribute.bytes = text(field); break;
+      case delimited(6):
+        attribute.graph = std::make_shared<GraphMessage>();
+        read_graph(field.get_message(), *attribute.graph, depth + 1);
+        break;
       case fixed32(7): attribute.reals.push_back(field.get_float()); break;
       case delimited(7): append_packed(field, attribute.reals); break;
       case varint(8): attribute.integers.push_back(field.get_int64()); break;
       case delimited(8): append_packed(field, attribute.integers); break;
+      case delimited(9): attribute.strings.push_back(text(field)); break;
+      case delimited(21): attribute.reference = text(field); break;
       case varint(20): attribute.kind = static_cast<Attribute::Kind>(field.get_int32()); break;
       default: field.skip();
     }
@@ -117,7 +139,7 @@ Attribute read_attribute(Field field) {
   return attribute;
 }
 
-NodeMessage read_node(Field field) {
+NodeMessage read_node(Field field, int depth) {
   NodeMessage node;
   while (field.next()) {
     switch (field.tag_and_type()) {
@@ -125,9 +147,12 @@ NodeMessage read_node(Field field) {
       case delimited(2): node.outputs.push_back(text(field)); break;
       case delimited(3): node.name = text(field); break;
       case delimited(4): node.type = text(field); break;
-      case delimited(5): node.attributes.push_back(read_attribute(field.get_message())); break;
+      case delimited(5):
+        node.attributes.push_back(read_attribute(field.get_message(), depth));
+        break;
       case delimited(6): node.description = text(field); break;
       case delimited(7): node.domain = normal_domain(text(field)); break;
+      case delimited(8): node.overload = text(field); break;
       default: field.skip();
     }
   }
@@ -144,45 +169,87 @@ Shape read_shape(Field field) {
   return shape;
 }
 
-void read_type(Field type, Port& port) {
-  if (!type.next(1, Wire::length_delimited)) return;
-  for (Field field = type.get_message(); field.next();) {
+TypeMessage read_tensor_type(Field field, ValueKind kind) {
+  TypeMessage type;
+  type.kind = kind;
+  while (field.next()) {
     switch (field.tag_and_type()) {
-      case varint(1): port.data_type = field.get_int64(); break;
-      case delimited(2): port.shape = read_shape(field.get_message()); break;
+      case varint(1): type.data_type = field.get_int64(); break;
+      case delimited(2): type.shape = read_shape(field.get_message()); break;
       default: field.skip();
     }
   }
+  return type;
 }
+
+TypeMessage other_type(std::string_view name) {
+  TypeMessage type;
+  type.other = name;
+  return type;
+}
+
+TypeMessage read_type_within(Field field, ValueKind kind);
+
+TypeMessage read_container_type(Field field, ValueKind kind) {
+  const bool has_element = field.next(1, Wire::length_delimited);
+  return read_type_within(has_element ? field.get_message() : Field(), kind);
+}
+
+/// `kind` is what a tensor found here would make the whole type.
+TypeMessage read_type_within(Field field, ValueKind kind) {
+  using enum ValueKind;
+  for (; field.next(); field.skip()) {
+    switch (field.tag_and_type()) {
+      case delimited(1): return read_tensor_type(field.get_message(), kind);
+      case delimited(4):
+        if (kind == kSequence || kind == kOptionalSequence) return other_type("a nested sequence");
+        return read_container_type(field.get_message(),
+                                   kind == kTensor ? kSequence : kOptionalSequence);
+      case delimited(5): return other_type(kind == kTensor ? "a map" : "a collection of maps");
+      case delimited(7): return other_type("an opaque value");
+      case delimited(8): return other_type("a sparse tensor");
+      case delimited(9):
+        if (kind != kTensor) return other_type("a nested optional");
+        return read_container_type(field.get_message(), kOptionalTensor);
+      default: break;
+    }
+  }
+  return kind == kTensor ? TypeMessage() : read_tensor_type({}, kind);
+}
+
+TypeMessage read_type(Field field) { return read_type_within(field, ValueKind::kTensor); }
 
 Port read_port(Field field) {
   Port port;
   while (field.next()) {
     switch (field.tag_and_type()) {
       case delimited(1): port.name = text(field); break;
-      case delimited(2): read_type(field.get_message(), port); break;
+      case delimited(2): port.type = read_type(field.get_message()); break;
       default: field.skip();
     }
   }
   return port;
 }
 
-void read_graph(Field field, GraphMessage& graph) {
+void read_graph(Field field, GraphMessage& graph, int depth) {
+  if (depth > kMaxNesting) {
+    fail(ErrorCode::kLimitExceeded, "subgraphs are nested above the limit of {}", kMaxNesting);
+  }
   while (field.next()) {
     switch (field.tag_and_type()) {
-      case delimited(1): graph.nodes.push_back(read_node(field.get_message())); break;
+      case delimited(1): graph.nodes.push_back(read_node(field.get_message(), depth)); break;
       case delimited(5): graph.initializers.push_back(read_tensor(field.get_message())); break;
       case delimited(11): graph.inputs.push_back(read_port(field.get_message())); break;
       case delimited(12): graph.outputs.push_back(read_port(field.get_message())); break;
       case delimited(15):
-        graph.sparse_initializers.push_back(read_sparse_name(field.get_message()));
+        graph.sparse_initializers.push_back(read_sparse_tensor(field.get_message()));
         break;
       default: field.skip();
     }
   }
 }
 
-void read_opset(Field field, ModelMessage& model) {
+void read_opset(Field field, Opsets& opsets) {
   std::string_view domain;
   std::int64_t version = 0;
   while (field.next()) {
@@ -192,7 +259,27 @@ void read_opset(Field field, ModelMessage& model) {
       default: field.skip();
     }
   }
-  if (domain.empty()) model.opset = version;
+  opsets[domain] = version;
+}
+
+FunctionMessage read_function(Field field) {
+  FunctionMessage function;
+  while (field.next()) {
+    switch (field.tag_and_type()) {
+      case delimited(1): function.name = text(field); break;
+      case delimited(4): function.inputs.push_back(text(field)); break;
+      case delimited(5): function.outputs.push_back(text(field)); break;
+      case delimited(7): function.nodes.push_back(read_node(field.get_message(), 0)); break;
+      case delimited(9): read_opset(field.get_message(), function.opsets); break;
+      case delimited(10): function.domain = normal_domain(text(field)); break;
+      case delimited(11):
+        function.defaults.push_back(read_attribute(field.get_message(), 0));
+        break;
+      case delimited(13): function.overload = text(field); break;
+      default: field.skip();
+    }
+  }
+  return function;
 }
 
 ModelMessage read_model(Field field) {
@@ -200,9 +287,10 @@ ModelMessage read_model(Field field) {
   while (field.next()) {
     switch (field.tag_and_type()) {
       case delimited(7):
-        read_graph(field.get_message(), model.graph ? *model.graph : model.graph.emplace());
+        read_graph(field.get_message(), model.graph ? *model.graph : model.graph.emplace(), 0);
         break;
-      case delimited(8): read_opset(field.get_message(), model); break;
+      case delimited(8): read_opset(field.get_message(), model.opsets); break;
+      case delimited(25): model.functions.push_back(read_function(field.get_message())); break;
       case delimited(14): model.properties.push_back(read_property(field.get_message())); break;
       default: field.skip();
     }
@@ -249,6 +337,14 @@ ModelMessage parse_model(std::span<const std::byte> bytes) { return parse(read_m
 
 TensorMessage parse_tensor(std::string_view bytes) {
   return parse(read_tensor, std::as_bytes(std::span(bytes)));
+}
+
+SparseTensorMessage parse_sparse_tensor(std::string_view bytes) {
+  return parse(read_sparse_tensor, std::as_bytes(std::span(bytes)));
+}
+
+TypeMessage parse_type(std::string_view bytes) {
+  return parse(read_type, std::as_bytes(std::span(bytes)));
 }
 
 }  // namespace sanderling::onnx

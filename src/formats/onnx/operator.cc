@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "formats/onnx/graph_importer.h"
+#include "formats/onnx/sparse_tensor.h"
 #include "ops/build.h"
 
 namespace sanderling::onnx {
@@ -9,9 +11,15 @@ namespace sanderling::onnx {
 using formats::require;
 using Kind = Attribute::Kind;
 
-Operator::Operator(Builder& builder, TensorLoader& loader, const NodeMessage& node,
-                   std::int64_t opset, std::vector<Value*> inputs)
-    : builder_(builder), loader_(loader), node_(node), opset_(opset), inputs_(std::move(inputs)) {}
+Operator::Operator(GraphImporter& scope, const NodeMessage& node, std::vector<Value*> inputs)
+    : scope_(scope),
+      builder_(scope.builder()),
+      loader_(scope.file().loader()),
+      node_(node),
+      opset_(scope.file().version(node, "")),
+      inputs_(std::move(inputs)) {}
+
+std::int64_t Operator::domain_version() const { return scope_.file().version(node_, node_.domain); }
 
 Value* Operator::input(int index) const {
   return ops::reinterpret(builder_, encoded_input(index), nullptr);
@@ -29,6 +37,12 @@ Value* Operator::moved_input(int index) const {
 }
 
 Value* Operator::encoded_input(int index) const {
+  Value* value = any_input(index);
+  require(value->type().kind == ValueKind::kTensor, "input {} is not a tensor", index);
+  return value;
+}
+
+Value* Operator::any_input(int index) const {
   require(has_input(index), "input {} is missing", index);
   return inputs_[index];
 }
@@ -64,12 +78,36 @@ Integers Operator::integers(std::string_view name, std::optional<Integers> fallb
   return std::move(fallback).value_or(Integers());
 }
 
-std::vector<float> Operator::reals(std::string_view name) {
-  return find(name, Kind::kFloats, true)->reals;
+std::vector<float> Operator::reals(std::string_view name,
+                                   std::optional<std::vector<float>> fallback) {
+  const Attribute* attribute = find(name, Kind::kFloats, !fallback);
+  if (attribute != nullptr && !attribute->reals.empty()) return attribute->reals;
+  return std::move(fallback).value_or(std::vector<float>());
+}
+
+std::vector<std::string_view> Operator::texts(
+    std::string_view name, std::optional<std::vector<std::string_view>> fallback) {
+  const Attribute* attribute = find(name, Kind::kStrings, !fallback);
+  if (attribute != nullptr && !attribute->strings.empty()) return attribute->strings;
+  return std::move(fallback).value_or(std::vector<std::string_view>());
 }
 
 Tensor Operator::tensor(std::string_view name) {
   return loader_.load(parse_tensor(find(name, Kind::kTensor, true)->bytes));
+}
+
+Tensor Operator::sparse_tensor(std::string_view name) {
+  return load_dense(loader_, parse_sparse_tensor(find(name, Kind::kSparseTensor, true)->bytes));
+}
+
+TypeMessage Operator::type(std::string_view name) {
+  return parse_type(find(name, Kind::kType, true)->bytes);
+}
+
+const GraphMessage& Operator::graph(std::string_view name) {
+  const Attribute* attribute = find(name, Kind::kGraph, true);
+  require(attribute->graph != nullptr, "attribute '{}' holds no graph", name);
+  return *attribute->graph;
 }
 
 int Operator::axis(int rank, std::optional<std::int64_t> fallback) {

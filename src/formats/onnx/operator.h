@@ -14,18 +14,27 @@
 
 namespace sanderling::onnx {
 
+class GraphImporter;
+
 /// One node of the file, as a rule sees it. An attribute that the rule neither reads nor ignores
 /// refuses the node, so none can be overlooked.
 class Operator {
  public:
-  Operator(Builder& builder, TensorLoader& loader, const NodeMessage& node, std::int64_t opset,
-           std::vector<Value*> inputs);
+  Operator(GraphImporter& scope, const NodeMessage& node, std::vector<Value*> inputs);
 
+  /// The importer of the graph that holds the node.
+  GraphImporter& scope() const { return scope_; }
+  const NodeMessage& node() const { return node_; }
   Builder& builder() const { return builder_; }
   formats::ReadBudget& budget() const { return loader_.budget(); }
+  /// The version of the standard domain.
   std::int64_t opset() const { return opset_; }
+  /// The version of the node's own domain, such as ai.onnx.ml.
+  std::int64_t domain_version() const;
   int input_count() const { return static_cast<int>(inputs_.size()); }
   int output_count() const { return static_cast<int>(node_.outputs.size()); }
+  /// Whether anything reads this output. A rule may give null for one that is not, or stop short.
+  bool uses_output(int index) const { return index < output_count() && node_.used_outputs[index]; }
 
   bool has_input(int index) const { return index < input_count() && inputs_[index] != nullptr; }
   /// The operand as ONNX sees it: integers are plain integers. Throws if it is missing.
@@ -38,6 +47,8 @@ class Operator {
   Value* moved_input(int index) const;
   /// The operand with whatever quantisation its producer gave it.
   Value* encoded_input(int index) const;
+  /// The same, but it may be a sequence or an optional too.
+  Value* any_input(int index) const;
   /// A list that is the attribute `name` in older opsets and operand `index` from opset `since`.
   /// Null if left out.
   Value* list(std::string_view name, int index, std::int64_t since);
@@ -49,8 +60,14 @@ class Operator {
   float real(std::string_view name, std::optional<float> fallback = {});
   std::string_view text(std::string_view name, std::string_view fallback);
   Integers integers(std::string_view name, std::optional<Integers> fallback = {});
-  std::vector<float> reals(std::string_view name);
+  std::vector<float> reals(std::string_view name, std::optional<std::vector<float>> fallback = {});
+  std::vector<std::string_view> texts(std::string_view name,
+                                      std::optional<std::vector<std::string_view>> fallback = {});
   Tensor tensor(std::string_view name);
+  /// Gives it dense.
+  Tensor sparse_tensor(std::string_view name);
+  TypeMessage type(std::string_view name);
+  const GraphMessage& graph(std::string_view name);
   /// The attribute "axis", made non-negative for a tensor of this rank.
   int axis(int rank, std::optional<std::int64_t> fallback = {});
   /// What a text attribute selects. The first option is the default.
@@ -70,6 +87,7 @@ class Operator {
  private:
   const Attribute* find(std::string_view name, Attribute::Kind kind, bool required);
 
+  GraphImporter& scope_;
   Builder& builder_;
   TensorLoader& loader_;
   const NodeMessage& node_;

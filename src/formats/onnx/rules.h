@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "formats/decompose.h"
+#include "formats/deferral.h"
 #include "formats/onnx/operator.h"
 #include "formats/rule.h"
 

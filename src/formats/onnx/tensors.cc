@@ -18,7 +18,7 @@ constexpr auto kDataTypes = std::to_array<formats::ElementType>({
     {"int16", DType::kInt16},
     {"int32", DType::kInt32},
     {"int64", DType::kInt64},
-    {"string"},
+    {"string", DType::kString},
     {"bool", DType::kBool},
     {"float16", DType::kFloat16},
     {"double", DType::kFloat64},
@@ -59,12 +59,16 @@ DType to_dtype(std::int64_t data_type) {
 }
 
 TensorLoader::TensorLoader(const ModelBytes& model)
-    : owner_(model.owner), external_data_(model.folder, budget_) {
+    : owner_(model.owner), external_data_(model, budget_) {
   budget_.add_file(model.bytes.size());
 }
 
 Tensor TensorLoader::load(const TensorMessage& tensor) {
   const DType dtype = to_dtype(tensor.data_type);
+  if (dtype == DType::kString) {
+    return make_tensor(std::vector<std::string>(tensor.strings.begin(), tensor.strings.end()),
+                       tensor.shape);
+  }
   if (tensor.is_external) return external_data_.load(tensor, dtype);
   if (tensor.raw_data) {
     return {TensorView(dtype, tensor.shape, std::as_bytes(std::span(*tensor.raw_data))), owner_};

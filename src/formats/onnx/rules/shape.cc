@@ -21,6 +21,14 @@ Tensor constant_tensor(Operator& op) {
     const std::vector<float> values = op.reals("value_floats");
     return make_tensor(values, {std::ssize(values)});
   }
+  if (op.has("value_string"))
+    return make_tensor(std::vector{std::string(op.text("value_string", ""))}, {});
+  if (op.has("value_strings")) {
+    const std::vector<std::string_view> values = op.texts("value_strings");
+    return make_tensor(std::vector<std::string>(values.begin(), values.end()),
+                       {std::ssize(values)});
+  }
+  if (op.has("sparse_value")) return op.sparse_tensor("sparse_value");
   if (!op.has("value")) op.refuse_unread_attributes();
   return op.tensor("value");
 }
@@ -33,16 +41,25 @@ Results constant_of_shape(Operator& op) {
   return op.builder().add(ops::Expand{}, {scalar, op.input(0)});
 }
 
-Results identity(Operator& op) { return op.encoded_input(0); }
+Results identity(Operator& op) { return op.any_input(0); }
+
+bool is_zero(const Value* x, std::string_view role) {
+  const Tensor& data = formats::constant_data(x, role);
+  require(data.size() == 1 && data.dtype() != DType::kString, "the {} must be one number", role);
+  return Reader(data).real(0) == 0;
+}
 
 Results dropout(Operator& op) {
   op.ignore({"ratio", "seed"});
-  if (op.has_input(2)) {
-    const Tensor* training = op.input(2)->constant();
-    support(training != nullptr && training->size() == 1 && Reader(*training).real(0) == 0,
-            "training mode");
-  }
-  return op.input(0);
+  const bool is_training = op.has_input(2) && !is_zero(op.input(2), "training mode");
+  support(!is_training || (op.has_input(1) && is_zero(op.input(1), "ratio")),
+          "training mode, which drops elements at random");
+  Value* x = op.input(0);
+  if (!op.uses_output(1)) return x;
+  Builder& builder = op.builder();
+  Value* kept = ops::scalar(builder, 1, {op.opset() < 10 ? x->dtype() : DType::kBool});
+  return std::vector{
+      x, builder.add(ops::Expand{}, {kept, ops::sizes(builder, x, ops::axis_sizes(x))})};
 }
 
 Results shape(Operator& op) {
