@@ -1,6 +1,7 @@
 #include <sanderling/classifier.h>
 
 #include "bindings.h"
+#include "stopping.h"
 
 namespace sanderling::python {
 namespace {
@@ -36,14 +37,16 @@ Classifier make_classifier(nb::handle model, const nb::kwargs& given) {
     return without_gil([&] { return Classifier(loaded, options); });
   }
   const auto path = argument<std::filesystem::path>(model, "the model", "a Model, a path or bytes");
-  return without_gil([&] { return Classifier(path, options); });
+  const nb::object none = nb::none();
+  const nb::tuple only_signals = nb::make_tuple(none, none, none, none);
+  const LoadOptions load_options = to_load_options(only_signals);
+  return without_gil([&] { return Classifier(path, options, load_options); });
 }
 
 /// Returns an (index, label, score) for each prediction.
 template <typename Source>
-nb::list classify(Classifier& classifier, const Source& image, nb::handle timeout,
-                  nb::handle cancel) {
-  const RunOptions options = to_run_options(timeout, cancel);
+nb::list classify(Classifier& classifier, const Source& image, const nb::tuple& stopping) {
+  const RunOptions options = to_run_options(stopping);
   nb::list results;
   for (const Prediction& best : without_gil([&] { return classifier.classify(image, options); })) {
     results.append(nb::make_tuple(best.index, printable(best.label), best.score));
@@ -51,19 +54,17 @@ nb::list classify(Classifier& classifier, const Source& image, nb::handle timeou
   return results;
 }
 
-nb::list classify_file(Classifier& classifier, nb::handle file, nb::handle timeout,
-                       nb::handle cancel) {
+nb::list classify_file(Classifier& classifier, nb::handle file, const nb::tuple& stopping) {
   if (holds_bytes(file)) {
-    return classify(classifier, BorrowedBytes(file, "the image").bytes(), timeout, cancel);
+    return classify(classifier, BorrowedBytes(file, "the image").bytes(), stopping);
   }
   const auto path =
       argument<std::filesystem::path>(file, "the image", "a path, a file's bytes or a NumPy array");
-  return classify(classifier, path, timeout, cancel);
+  return classify(classifier, path, stopping);
 }
 
 /// `array` is contiguous uint8, of shape (height, width, 3).
-nb::list classify_pixels(Classifier& classifier, nb::handle array, nb::handle timeout,
-                         nb::handle cancel) {
+nb::list classify_pixels(Classifier& classifier, nb::handle array, const nb::tuple& stopping) {
   const BorrowedBytes borrowed(array, "the image");
   const std::span<const std::byte> bytes = borrowed.bytes();
   const nb::object shape = array.attr("shape");
@@ -71,7 +72,7 @@ nb::list classify_pixels(Classifier& classifier, nb::handle array, nb::handle ti
       .pixels = {reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size()},
       .width = argument<int>(shape[1], "the image's width", "below 2^31"),
       .height = argument<int>(shape[0], "the image's height", "below 2^31")};
-  return classify(classifier, image, timeout, cancel);
+  return classify(classifier, image, stopping);
 }
 
 nb::list notices(const Classifier& classifier) {
@@ -84,8 +85,8 @@ nb::list notices(const Classifier& classifier) {
 
 void bind_classifier(nb::module_& module) {
   nb::class_<Classifier>(module, "Classifier")
-      .def("classify_file", classify_file, nb::arg().none(), nb::arg().none(), nb::arg().none())
-      .def("classify_pixels", classify_pixels, nb::arg(), nb::arg().none(), nb::arg().none())
+      .def("classify_file", classify_file, nb::arg().none(), nb::arg())
+      .def("classify_pixels", classify_pixels, nb::arg(), nb::arg())
       .def("notices", notices);
   module.def("make_classifier", make_classifier, nb::arg().none(), nb::arg("options"));
 }

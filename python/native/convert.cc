@@ -6,20 +6,6 @@
 #include <optional>
 
 namespace sanderling::python {
-namespace {
-
-std::optional<std::chrono::nanoseconds> to_timeout(nb::handle value) {
-  constexpr std::string_view kExpected = "a number of seconds or None";
-  const auto seconds = argument<std::optional<double>>(value, "timeout", kExpected);
-  if (!seconds) return std::nullopt;
-  if (std::isnan(*seconds)) reject(value, "timeout", kExpected);
-  // Thirty years stands for anything longer, infinity included, which nanoseconds cannot hold.
-  constexpr double kLongest = 1e9;
-  const std::chrono::duration<double> timeout(std::clamp(*seconds, 0.0, kLongest));
-  return std::chrono::ceil<std::chrono::nanoseconds>(timeout);
-}
-
-}  // namespace
 
 nb::str printable(std::string_view text) {
   PyObject* decoded = PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "backslashreplace");
@@ -37,12 +23,27 @@ std::string optional_text(nb::handle value, std::string_view name) {
   return value.is_none() ? std::string() : argument<std::string>(value, name, "a string or None");
 }
 
-RunOptions to_run_options(nb::handle timeout, nb::handle cancel) {
-  RunOptions options = {.timeout = to_timeout(timeout)};
-  if (cancel.is_none()) return options;
-  if (!nb::isinstance<CancelToken>(cancel)) reject(cancel, "cancel", "a CancelToken or None");
-  options.cancel = nb::cast<const CancelToken&>(cancel);
-  return options;
+std::string to_name(nb::handle value) { return argument<std::string>(value, "name", "a string"); }
+
+std::map<std::string, Shape> to_shapes(nb::handle value) {
+  return argument<std::map<std::string, Shape>>(value, "shapes", "a mapping from names to shapes");
+}
+
+std::optional<std::chrono::nanoseconds> to_duration(nb::handle value, std::string_view name) {
+  constexpr std::string_view kExpected = "a number of seconds or None";
+  const auto seconds = argument<std::optional<double>>(value, name, kExpected);
+  if (!seconds) return std::nullopt;
+  if (std::isnan(*seconds)) reject(value, name, kExpected);
+  // Thirty years stands for anything longer, infinity included, which nanoseconds cannot hold.
+  constexpr double kLongest = 1e9;
+  const std::chrono::duration<double> duration(std::clamp(*seconds, -1.0, kLongest));
+  return std::chrono::ceil<std::chrono::nanoseconds>(duration);
+}
+
+std::optional<std::chrono::nanoseconds> to_period(nb::handle value, std::string_view name) {
+  const auto period = to_duration(value, name);
+  if (period && period->count() < 0) reject(value, name, "0 seconds or more");
+  return period;
 }
 
 BorrowedBytes::BorrowedBytes(nb::handle object, std::string_view name) {

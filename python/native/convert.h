@@ -9,11 +9,14 @@
 #include <sanderling/error.h>
 #include <sanderling/session.h>
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <span>
 #include <string>
 #include <string_view>
+
+#include "interpreter.h"
 
 /// Stands in for <nanobind/stl/string.h>, which refuses bytes that are not UTF-8. A file's names
 /// may hold any, and must find their tensors again, so they are escaped as `os.fsdecode` does.
@@ -39,8 +42,6 @@ struct nanobind::detail::type_caster<std::string> {
 
 namespace sanderling::python {
 
-namespace nb = nanobind;
-
 /// For messages and labels, which are printed: a byte that is not UTF-8 becomes "\xNN".
 nb::str printable(std::string_view text);
 
@@ -58,8 +59,12 @@ T argument(nb::handle value, std::string_view name, std::string_view expected) {
 /// A string for which None means empty.
 std::string optional_text(nb::handle value, std::string_view name);
 
-/// `timeout` is in seconds. Each may be None.
-RunOptions to_run_options(nb::handle timeout, nb::handle cancel);
+std::string to_name(nb::handle value);
+std::map<std::string, Shape> to_shapes(nb::handle value);
+
+/// From seconds, or None. A negative duration has passed, but a negative period is an error.
+std::optional<std::chrono::nanoseconds> to_duration(nb::handle value, std::string_view name);
+std::optional<std::chrono::nanoseconds> to_period(nb::handle value, std::string_view name);
 
 /// Whether `source` is a file's content rather than its path. NumPy's strings have memory too.
 inline bool holds_bytes(nb::handle source) {
@@ -81,12 +86,5 @@ class BorrowedBytes {
  private:
   Py_buffer buffer_{};
 };
-
-/// Calls `work`, which must touch no Python object, while other Python threads run.
-template <typename Work>
-auto without_gil(const Work& work) {
-  const nb::gil_scoped_release released;
-  return work();
-}
 
 }  // namespace sanderling::python

@@ -1,41 +1,15 @@
 #include <sanderling/model.h>
 
+#include <list>
+
 #include "bindings.h"
+#include "stopping.h"
+#include "tensors.h"
 
 namespace sanderling::python {
 namespace {
 
 using nb::literals::operator""_a;
-
-/// A class or function of _model_info.py.
-nb::object model_info(const char* name) {
-  return nb::module_::import_("sanderling._model_info").attr(name);
-}
-
-nb::object to_python(DType dtype) {
-  return nb::module_::import_("sanderling._arrays")
-      .attr("dtype_named")(printable(to_string(dtype)));
-}
-
-nb::tuple to_python(const Shape& shape) { return nb::tuple(nb::cast(shape)); }
-
-nb::object to_python(const std::optional<Quantization>& quantization) {
-  if (!quantization) return nb::none();
-  return model_info("Quantization")(
-      "scales"_a = quantization->scales, "zero_points"_a = quantization->zero_points,
-      "axis"_a = quantization->axis, "block_size"_a = quantization->block_size);
-}
-
-nb::list to_python(const std::vector<TensorInfo>& tensors) {
-  nb::list results;
-  for (const TensorInfo& tensor : tensors) {
-    results.append(model_info("TensorInfo")(
-        "name"_a = tensor.name, "dtype"_a = to_python(tensor.dtype),
-        "shape"_a = to_python(tensor.shape), "quantization"_a = to_python(tensor.quantization),
-        "example_shape"_a = to_python(tensor.example_shape), "producer"_a = tensor.producer));
-  }
-  return results;
-}
 
 nb::list signatures(const Model& model) {
   nb::list results;
@@ -62,8 +36,7 @@ nb::object metadata(const Model& model) {
 
 nb::object plan(const Model& model, nb::handle signature, nb::handle shapes) {
   const std::string key = optional_text(signature, "signature");
-  const auto sizes =
-      argument<std::map<std::string, Shape>>(shapes, "shapes", "a mapping from names to shapes");
+  const auto sizes = to_shapes(shapes);
   const Plan plan = without_gil([&] { return model.plan(key, sizes); });
   nb::list steps;
   for (const PlanStep& step : plan.steps) {
@@ -75,14 +48,23 @@ nb::object plan(const Model& model, nb::handle signature, nb::handle shapes) {
   return model_info("Plan")("instruction_set"_a = plan.instruction_set, "steps"_a = steps);
 }
 
-Model load_model(nb::handle source, const nb::kwargs& given) {
-  const LoadOptions options = {
-      .threads = argument<int>(given["threads"], "threads", "a number of threads"),
-      .precision = argument<std::string>(given["precision"], "precision", "a string"),
-      .device = argument<std::string>(given["device"], "device", "a string"),
-      .optimize = argument<bool>(given["optimize"], "optimize", "True or False"),
-      .flush_subnormals =
-          argument<bool>(given["flush_subnormals"], "flush_subnormals", "True or False")};
+Model load_model(nb::handle source, const nb::tuple& stopping, const nb::kwargs& given) {
+  LoadOptions options = to_load_options(stopping);
+  options.threads = argument<int>(given["threads"], "threads", "a number of threads");
+  options.precision = argument<std::string>(given["precision"], "precision", "a string");
+  options.device = argument<std::string>(given["device"], "device", "a string");
+  options.optimize = argument<bool>(given["optimize"], "optimize", "True or False");
+  options.flush_subnormals =
+      argument<bool>(given["flush_subnormals"], "flush_subnormals", "True or False");
+  for (const auto& [type, functions] : nb::cast<nb::dict>(given["custom_operators"])) {
+    options.custom_operators[argument<std::string>(type, "a custom operator's type", "a string")] =
+        to_custom_operator(functions[0], functions[1]);
+  }
+  std::list<BorrowedBytes> files;
+  for (const auto& [name, bytes] : nb::cast<nb::dict>(given["external_data"])) {
+    options.external_data[argument<std::string>(name, "a name in external_data", "a string")] = {
+        files.emplace_back(bytes, "a file in external_data").bytes()};
+  }
   if (holds_bytes(source)) {
     const BorrowedBytes model(source, "the model");
     return without_gil([&] { return load(model.bytes(), options); });
@@ -100,9 +82,8 @@ void bind_model(nb::module_& module) {
       .def("signatures", signatures)
       .def("resolve_key", resolve_key, nb::arg().none())
       .def("operator_counts", &Model::operator_counts)
-      .def("plan", plan, nb::arg().none(), nb::arg())
-      .def("session", [](const Model& model) { return model.session(); });
-  module.def("load", load_model, nb::arg().none(), "options"_a);
+      .def("plan", plan, nb::arg().none(), nb::arg());
+  module.def("load", load_model, nb::arg().none(), nb::arg(), "options"_a);
 }
 
 }  // namespace sanderling::python

@@ -1,66 +1,92 @@
-#include <nanobind/ndarray.h>
-#include <sanderling/session.h>
-
-#include <algorithm>
-#include <array>
-#include <list>
-#include <memory>
+#include <sanderling/model.h>
 
 #include "bindings.h"
+#include "stopping.h"
+#include "tensors.h"
 
 namespace sanderling::python {
 namespace {
 
-/// The types whose elements lie in memory as NumPy's do.
-constexpr std::array kArrayTypes = {
-    DType::kFloat32, DType::kFloat16, DType::kBFloat16, DType::kFloat64, DType::kInt8,
-    DType::kUInt8,   DType::kInt16,   DType::kUInt16,   DType::kInt32,   DType::kUInt32,
-    DType::kInt64,   DType::kUInt64,  DType::kBool};
+using nb::literals::operator""_a;
 
-DType input_type(const std::string& name, const std::string& type_name) {
-  const auto* found =
-      std::ranges::find(kArrayTypes, type_name, [](DType dtype) { return to_string(dtype); });
-  if (found != kArrayTypes.end()) return *found;
-  throw Error(ErrorCode::kWrongType,
-              "input '" + name + "' holds " + type_name + ", which is not a supported type");
+std::filesystem::path to_path(nb::handle path) {
+  return argument<std::filesystem::path>(path, "path", "a path");
 }
 
-/// Returns (name, type name, shape, bytes). The bytes keep the tensor's memory alive.
-nb::tuple to_python(const NamedTensor& output) {
-  if (std::ranges::find(kArrayTypes, output.tensor.dtype()) == kArrayTypes.end()) {
-    throw Error(ErrorCode::kUnsupported,
-                "output '" + output.name + "' has a type that the Python package cannot return");
+Session make_session(const Model& model, const nb::kwargs& given) {
+  const auto bytes = [&](const char* name) {
+    return argument<std::int64_t>(given[name], name, "a whole number of bytes");
+  };
+  const auto period = [&](const char* name) { return to_period(given[name], name); };
+  const auto folder = argument<std::optional<std::filesystem::path>>(
+      given["allowed_folder"], "allowed_folder", "a path or None");
+  SessionOptions options = {
+      .release_dynamic_tensors = argument<bool>(given["release_dynamic_tensors"],
+                                                "release_dynamic_tensors", "True or False"),
+      .large_tensor_threshold = bytes("large_tensor_threshold"),
+      .memory_limit = bytes("memory_limit"),
+      .allowed_folder = folder.value_or(std::filesystem::path()),
+      .graceful_shutdown_period = period("graceful_shutdown_period"),
+      .extended_shutdown_period = period("extended_shutdown_period")};
+  const nb::object log = given["log"];
+  if (!log.is_none()) {
+    options.log = [sink = share(log)](const LogEvent& event) {
+      const WithGil gil;
+      call_back(sink.get(), nb::make_tuple(event.name, printable(event.message)));
+    };
   }
-  auto tensor = std::make_unique<Tensor>(output.tensor);
-  const std::span<std::byte> bytes = tensor->mutable_bytes();
-  const nb::capsule owner(tensor.release(),
-                          [](void* kept) noexcept { delete static_cast<Tensor*>(kept); });
-  const nb::ndarray<nb::numpy, std::uint8_t> array(bytes.data(), {bytes.size()}, owner);
-  return nb::make_tuple(output.name, printable(to_string(output.tensor.dtype())),
-                        output.tensor.shape(), array);
+  return model.session(options);
 }
 
-/// Each of `arrays` is (name, type name, aligned and contiguous array).
-nb::list run(Session& session, const nb::list& arrays, nb::handle signature, nb::handle timeout,
-             nb::handle cancel) {
-  RunOptions options = to_run_options(timeout, cancel);
+nb::list run(Session& session, const nb::dict& packed, nb::handle signature, nb::handle outputs,
+             const nb::tuple& stopping) {
+  RunOptions options = to_run_options(stopping, outputs);
   options.signature = optional_text(signature, "signature");
-
-  std::list<BorrowedBytes> borrowed;
-  Inputs inputs;
-  for (const nb::handle entry : arrays) {
-    const auto name = argument<std::string>(entry[0], "an input's name", "a string");
-    const DType dtype = input_type(name, nb::cast<std::string>(entry[1]));
-    const nb::object array = entry[2];
-    inputs[name] = TensorView(dtype, nb::cast<Shape>(array.attr("shape")),
-                              borrowed.emplace_back(array, name).bytes());
-  }
-
+  const BorrowedInputs inputs(packed);
   nb::list results;
-  for (const NamedTensor& output : without_gil([&] { return session.run(inputs, options); })) {
-    results.append(to_python(output));
+  for (const auto& [name, tensor] :
+       without_gil([&] { return session.run(inputs.views(), options); })) {
+    results.append(nb::make_tuple(name, pack(tensor)));
   }
   return results;
+}
+
+void prewarm(Session& session, nb::handle shapes, nb::handle signature, const nb::tuple& stopping) {
+  RunOptions options = to_run_options(stopping);
+  options.signature = optional_text(signature, "signature");
+  const auto sizes = to_shapes(shapes);
+  without_gil([&] { session.prewarm(sizes, options); });
+}
+
+nb::list variables(Session& session) {
+  return to_python(without_gil([&] { return session.variables(); }));
+}
+
+nb::tuple read_variable(Session& session, nb::handle name) {
+  const std::string variable = to_name(name);
+  return pack(without_gil([&] { return session.read_variable(variable); }));
+}
+
+void write_variable(Session& session, nb::handle name, nb::handle packed) {
+  const std::string variable = to_name(name);
+  const BorrowedTensor value(packed, "variable", variable);
+  without_gil([&] { session.write_variable(variable, value.view()); });
+}
+
+void save_state(Session& session, nb::handle path) {
+  const std::filesystem::path file = to_path(path);
+  without_gil([&] { session.save_state(file); });
+}
+
+void restore_state(Session& session, nb::handle path) {
+  const std::filesystem::path file = to_path(path);
+  without_gil([&] { session.restore_state(file); });
+}
+
+nb::object memory_usage(const Session& session) {
+  const MemoryUsage usage = session.memory_usage();
+  return model_info("MemoryUsage")("total"_a = usage.total, "peak"_a = usage.peak,
+                                   "arena"_a = usage.arena, "variables"_a = usage.variables);
 }
 
 }  // namespace
@@ -73,7 +99,17 @@ void bind_session(nb::module_& module) {
       .def("cancelled", &CancelToken::cancelled, "Whether `cancel` has been called.");
 
   nb::class_<Session>(module, "Session")
-      .def("run", run, nb::arg(), nb::arg().none(), nb::arg().none(), nb::arg().none());
+      .def("run", run, nb::arg(), nb::arg().none(), nb::arg().none(), nb::arg())
+      .def("prewarm", prewarm, nb::arg(), nb::arg().none(), nb::arg())
+      .def("variables", variables)
+      .def("read_variable", read_variable, nb::arg().none())
+      .def("write_variable", write_variable, nb::arg().none(), nb::arg())
+      .def("reset", &Session::reset)
+      .def("save_state", save_state, nb::arg().none())
+      .def("restore_state", restore_state, nb::arg().none())
+      .def("trim", [](Session& session) { without_gil([&] { session.trim(); }); })
+      .def("memory_usage", memory_usage);
+  module.def("make_session", make_session, nb::arg(), "options"_a);
 }
 
 }  // namespace sanderling::python

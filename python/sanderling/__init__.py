@@ -8,11 +8,21 @@ outputs = model.session().run({"x": x})
 
 from sanderling import _native
 from sanderling._classifier import Classifier, Prediction
+from sanderling._custom_operator import CustomOperator, OperatorCall, OperatorNode, TensorType
 from sanderling._errors import Cancelled, DeadlineExceeded, Error, ErrorCode
 from sanderling._model import Model, load
-from sanderling._model_info import Metadata, Plan, PlanStep, Quantization, Signature, TensorInfo
+from sanderling._model_info import (
+    MemoryUsage,
+    Metadata,
+    Plan,
+    PlanStep,
+    Quantization,
+    Signature,
+    TensorInfo,
+)
 from sanderling._native import CancelToken
-from sanderling._session import Session
+from sanderling._runner import Runner
+from sanderling._session import LogEvent, Session
 
 __version__: str = _native.VERSION
 
@@ -20,18 +30,25 @@ __all__ = [
     "CancelToken",
     "Cancelled",
     "Classifier",
+    "CustomOperator",
     "DeadlineExceeded",
     "Error",
     "ErrorCode",
+    "LogEvent",
+    "MemoryUsage",
     "Metadata",
     "Model",
+    "OperatorCall",
+    "OperatorNode",
     "Plan",
     "PlanStep",
     "Prediction",
     "Quantization",
+    "Runner",
     "Session",
     "Signature",
     "TensorInfo",
+    "TensorType",
     "load",
 ]
 

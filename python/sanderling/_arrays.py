@@ -1,14 +1,26 @@
 """NumPy arrays in the form that the extension takes and gives."""
 
 import functools
+import os
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sanderling._errors import Error, ErrorCode
+from sanderling._model_info import Signature
 
 Array: TypeAlias = NDArray[Any]
+FilePath: TypeAlias = str | os.PathLike[str]
+FileContent: TypeAlias = bytes | bytearray | memoryview
+Value: TypeAlias = Array | np.generic | bytes | FilePath
+"""A tensor as a caller gives it. A str, bytes or path is one string."""
+Packed: TypeAlias = tuple[str, Sequence[int], Any]
+"""The type's name, the shape, and the elements: contiguous memory, or a list of strings."""
+
+_STRING_KINDS = "OUST"
+_NARROW_PREFIXES = ("bfloat", "float8_", "float4_", "int4", "uint4", "int2", "uint2")
 
 
 @functools.cache
@@ -16,32 +28,29 @@ def dtype_named(name: str) -> np.dtype[Any]:
     """NumPy's type for the name of a C++ DType."""
     if name == "string":
         return np.dtype(object)
-    if name != "bfloat16":
+    if not name.startswith(_NARROW_PREFIXES):
         return np.dtype(name)
     try:
         import ml_dtypes
-    except ImportError as error:
-        message = "the model has bfloat16 tensors, which need `pip install ml_dtypes`"
+
+        narrow: type[np.generic] = getattr(ml_dtypes, name)
+    except (ImportError, AttributeError) as error:
+        message = f"the model has {name} tensors, which need `pip install --upgrade ml_dtypes`"
         raise Error(ErrorCode.UNSUPPORTED, message) from error
-    bfloat16: type[np.generic] = ml_dtypes.bfloat16
-    return np.dtype(bfloat16)
+    return np.dtype(narrow)
 
 
 # NumPy takes microseconds to spell a name, which is as long as a small model runs.
 @functools.lru_cache(maxsize=64)
-def _name_of(dtype: np.dtype[Any]) -> str:
-    return dtype.name
+def name_of(dtype: np.dtype[Any]) -> str:
+    """The name of the C++ DType, if there is one."""
+    return "string" if dtype.kind in _STRING_KINDS else dtype.name
 
 
-def to_input(name: str, value: object) -> tuple[str, str, Array]:
-    """The name, the type's name and the elements, copied only if they cannot be read in place."""
-    if not isinstance(value, np.ndarray | np.generic):
-        message = f"input {name!r} must be a NumPy array, not {type(value).__name__}"
-        raise Error(ErrorCode.WRONG_TYPE, message)
-    array = np.asarray(value)
-    if not (array.flags.c_contiguous and array.flags.aligned and array.dtype.isnative):
-        array = copy_of(array)
-    return name, _name_of(array.dtype), array
+def is_dense(array: Array) -> bool:
+    """Whether the runtime can use the array's memory."""
+    dtype = array.dtype
+    return array.flags.c_contiguous and dtype.isnative and dtype.kind not in _STRING_KINDS
 
 
 def copy_of(array: Array) -> Array:
@@ -50,3 +59,62 @@ def copy_of(array: Array) -> Array:
         return array.astype(array.dtype.newbyteorder("="), order="C")
     except MemoryError as error:
         raise Error(ErrorCode.OUT_OF_MEMORY, str(error)) from error
+
+
+def pack(value: object, role: str, name: object) -> Packed:
+    """Copies the elements only if they cannot be read in place. The rest is for messages."""
+    if isinstance(value, np.ndarray):
+        array = np.asarray(value)
+    elif isinstance(value, str | bytes | os.PathLike):
+        return "string", (), [_encode(value, role, name)]
+    elif isinstance(value, np.generic):
+        array = np.asarray(value)
+    else:
+        message = f"{role} {name!r} must be a NumPy array, not {type(value).__name__}"
+        raise Error(ErrorCode.WRONG_TYPE, message)
+    type_name = name_of(array.dtype)
+    if type_name == "string":
+        return type_name, array.shape, [_encode(text, role, name) for text in array.flat]
+    return type_name, array.shape, array if is_dense(array) else copy_of(array)
+
+
+def pack_inputs(inputs: object, signature: Callable[[], Signature]) -> dict[str, Packed]:
+    """A lone string takes its input's rank, since models declare a path as [] or as [1]."""
+    if not isinstance(inputs, dict | Mapping):
+        message = f"inputs must be a mapping from names to arrays, not {type(inputs).__name__}"
+        raise Error(ErrorCode.INVALID_ARGUMENT, message)
+    packed = {}
+    for name, value in inputs.items():
+        type_name, shape, elements = pack(value, "input", name)
+        if type_name == "string" and not shape:
+            declared = next((info.shape for info in signature().inputs if info.name == name), ())
+            shape = (1,) * len(declared or ())
+        packed[name] = type_name, shape, elements
+    return packed
+
+
+def unpack(packed: Packed) -> Array:
+    type_name, shape, elements = packed
+    if type_name == "string":
+        return np.array(elements, object).reshape(shape)
+    return np.ndarray(shape, dtype_named(type_name), elements)
+
+
+def unpack_read_only(packed: Packed) -> Array:
+    array = unpack(packed)
+    array.flags.writeable = False
+    return array
+
+
+def _encode(text: object, role: str, name: object) -> bytes:
+    if isinstance(text, bytes):
+        return bytes(text)
+    if isinstance(text, os.PathLike):
+        return os.fsencode(text)
+    if not isinstance(text, str):
+        message = f"{role} {name!r} is an object array of {type(text).__name__}, not of strings"
+        raise Error(ErrorCode.WRONG_TYPE, message)
+    try:
+        return text.encode("utf-8", "surrogateescape")
+    except UnicodeEncodeError as error:
+        raise Error(ErrorCode.INVALID_ARGUMENT, f"{role} {name!r}: {error}") from error

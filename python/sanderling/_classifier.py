@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from sanderling import _native
-from sanderling._arrays import Array, copy_of
+from sanderling._arrays import Array, FileContent, FilePath, copy_of
 from sanderling._errors import Error, ErrorCode
-from sanderling._model import FileContent, FilePath, Model, load
+from sanderling._model import Model, load
 
 
 class Prediction(NamedTuple):
@@ -55,6 +55,7 @@ class Classifier:
     ) -> None:
         if isinstance(model, bytes | bytearray | memoryview):
             model = load(model)
+        self._model = model  # It owns its custom operators.
         self._native = _native.make_classifier(
             model._native if isinstance(model, Model) else model,
             labels=labels,
@@ -89,10 +90,11 @@ class Classifier:
             timeout: Seconds after which the call raises DeadlineExceeded.
             cancel: The call raises Cancelled once this token is cancelled.
         """
+        stopping = timeout, cancel, None, None
         if isinstance(image, np.ndarray):
-            best = self._native.classify_pixels(_dense_pixels(image), timeout, cancel)
+            best = self._native.classify_pixels(_dense_pixels(image), stopping)
         else:
-            best = self._native.classify_file(image, timeout, cancel)
+            best = self._native.classify_file(image, stopping)
         return [Prediction(*fields) for fields in best]
 
 

@@ -49,7 +49,7 @@ class Error(Exception):
 
 
 class Cancelled(Error):
-    """The run's CancelToken was cancelled."""
+    """The run's CancelToken was cancelled, or its `should_abort` said so."""
 
 
 class DeadlineExceeded(Error):
@@ -59,7 +59,12 @@ class DeadlineExceeded(Error):
 _SUBCLASSES = {ErrorCode.CANCELLED: Cancelled, ErrorCode.DEADLINE_EXCEEDED: DeadlineExceeded}
 
 
-def make_error(code_name: str, message: str) -> Error:
-    """The exception that the extension raises for a C++ one."""
+def make_error(code_name: str, message: str, cause: BaseException | None) -> BaseException:
+    """What the extension raises for a C++ Error. `cause` is what a custom operator raised."""
+    if cause is not None and not isinstance(cause, Exception):
+        return cause  # Such as KeyboardInterrupt, which no `except Error` should swallow.
     code = ErrorCode(code_name)
-    return _SUBCLASSES.get(code, Error)(code, message)
+    error = _SUBCLASSES.get(code, Error)(code, message)
+    if cause is not None:
+        error.__cause__ = cause
+    return error

@@ -1,24 +1,27 @@
 """Loading a model and looking at it."""
 
-import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from types import MappingProxyType
-from typing import TypeAlias
+from typing import TypeVar
 
 from sanderling import _native
+from sanderling._arrays import FileContent, FilePath
+from sanderling._callbacks import Callbacks
+from sanderling._custom_operator import CustomOperator
+from sanderling._errors import Error, ErrorCode
 from sanderling._model_info import Metadata, Plan, Signature
-from sanderling._session import Session
+from sanderling._session import LogEvent, Session
 
-FilePath: TypeAlias = str | os.PathLike[str]
-FileContent: TypeAlias = bytes | bytearray | memoryview
+_Entry = TypeVar("_Entry")
 
 
 class Model:
     """A loaded and compiled model, immutable and safe to share between threads. See `load`."""
 
-    def __init__(self, native: _native.Model) -> None:
+    def __init__(self, native: _native.Model, callbacks: Callbacks) -> None:
         self._native = native
+        self._callbacks = callbacks
 
     def __repr__(self) -> str:
         return f"<sanderling.Model: {self.format}>"
@@ -53,9 +56,49 @@ class Model:
         """The steps that a run takes. An input left out of `shapes` has its `example_shape`."""
         return self._native.plan(signature, {} if shapes is None else shapes)
 
-    def session(self) -> Session:
-        """A new Session. All of a Model's Sessions share its weights."""
-        return Session(self._native.session())
+    def session(
+        self,
+        *,
+        release_dynamic_tensors: bool = False,
+        large_tensor_threshold: int = 0,
+        memory_limit: int = 0,
+        allowed_folder: FilePath | None = None,
+        graceful_shutdown_period: float | None = None,
+        extended_shutdown_period: float | None = None,
+        log: Callable[[LogEvent], object] | None = None,
+    ) -> Session:
+        """A new Session. All of a Model's Sessions share its weights.
+
+        Args:
+            release_dynamic_tensors: Frees each tensor outside the arena after its last use, instead
+                of keeping its memory for the next run.
+            large_tensor_threshold: Tensors of at least this many bytes stay out of the arena, and
+                exist only while needed. It implies `release_dynamic_tensors`. 0 means none.
+            memory_limit: Work that needs more bytes than this raises `memory_limit`. 0 means none.
+            allowed_folder: The model's own save and restore operators may use only files under it.
+                Without one, they may use only a path that is a string among the run's inputs.
+            graceful_shutdown_period: Seconds that a stopped run waits for a custom operator. With
+                either period set, those run on a thread of their own.
+            extended_shutdown_period: Seconds more, after which it raises `operator_abandoned`.
+            log: Gets each event, on the thread that is using the Session.
+        """
+        if log is not None and not callable(log):
+            raise Error(ErrorCode.INVALID_ARGUMENT, "log must be a function or None")
+        callbacks = Callbacks()
+        sink = None
+        if log is not None:
+            sink = callbacks.add(lambda name, message: log(LogEvent(name=name, message=message)))
+        native = _native.make_session(
+            self._native,
+            release_dynamic_tensors=release_dynamic_tensors,
+            large_tensor_threshold=large_tensor_threshold,
+            memory_limit=memory_limit,
+            allowed_folder=allowed_folder,
+            graceful_shutdown_period=graceful_shutdown_period,
+            extended_shutdown_period=extended_shutdown_period,
+            log=sink,
+        )
+        return Session(native, self.signature, callbacks)
 
 
 def load(
@@ -66,6 +109,12 @@ def load(
     device: str = "cpu",
     optimize: bool = True,
     flush_subnormals: bool = True,
+    custom_operators: Mapping[str, CustomOperator] | None = None,
+    external_data: Mapping[str, FileContent] | None = None,
+    timeout: float | None = None,
+    cancel: _native.CancelToken | None = None,
+    should_abort: Callable[[], object] | None = None,
+    polling_period: float = 0.001,
 ) -> Model:
     """Loads a TFLite or ONNX model, recognised by its content.
 
@@ -77,13 +126,33 @@ def load(
         device: Only "cpu" exists.
         optimize: False runs the graph as imported, on the slow reference operators.
         flush_subnormals: Treats subnormal floats as zero during a run.
+        custom_operators: By type: a TFLite operator's custom code, or an ONNX node's "domain.Type".
+        external_data: Files of weights, by the names that the model gives them. They are copied.
+            Any other is read from the model's folder.
+        timeout: This and the rest stop loading, as they stop `Session.run`.
     """
+    callbacks = Callbacks()
+    operators = {}
+    for key, custom in _to_dict(custom_operators, "custom_operators").items():
+        if not isinstance(custom, CustomOperator):
+            message = f"custom_operators[{key!r}] must be a CustomOperator"
+            raise Error(ErrorCode.INVALID_ARGUMENT, message)
+        operators[key] = callbacks.add(custom._apply_shape_rule), callbacks.add(custom._apply_run)
     native = _native.load(
         source,
+        (timeout, cancel, should_abort, polling_period),
         threads=threads,
         precision=precision,
         device=device,
         optimize=optimize,
         flush_subnormals=flush_subnormals,
+        custom_operators=operators,
+        external_data=_to_dict(external_data, "external_data"),
     )
-    return Model(native)
+    return Model(native, callbacks)
+
+
+def _to_dict(mapping: Mapping[str, _Entry] | None, name: str) -> dict[str, _Entry]:
+    if not isinstance(mapping, Mapping | None):
+        raise Error(ErrorCode.INVALID_ARGUMENT, f"{name} must be a mapping or None")
+    return dict(mapping or {})

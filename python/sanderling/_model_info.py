@@ -1,4 +1,4 @@
-"""What a Model says about itself. These mirror <sanderling/model_info.h>."""
+"""What a Model says about itself, and a Session about its memory."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -24,12 +24,14 @@ class Quantization:
 
 @dataclass(frozen=True, kw_only=True)
 class TensorInfo:
-    """An input or output of a signature."""
+    """An input or output of a signature, or a variable."""
 
     name: str
     dtype: np.dtype[Any]
-    shape: tuple[int, ...]
-    """-1 marks a dynamic dimension."""
+    shape: tuple[int, ...] | None
+    """-1 marks a dynamic dimension. None if only a run can tell the rank."""
+    bytes: int | None
+    """The size of the elements. None for strings, and where a dimension is dynamic."""
     quantization: Quantization | None
     example_shape: tuple[int, ...]
     """For an input, `shape` with its dynamic dimensions filled in."""
@@ -80,3 +82,16 @@ class Plan:
 
     instruction_set: str
     steps: list[PlanStep]
+
+
+@dataclass(frozen=True, kw_only=True)
+class MemoryUsage:
+    """Bytes of a Session's tensors. Weights, the text of strings and results are not counted."""
+
+    total: int
+    peak: int
+    """The highest total since the Session was made or trimmed."""
+    arena: int
+    """The part that is planned ahead, and shared by the steps of a run."""
+    variables: int
+    """The part that variables hold, with their second buffers."""

@@ -1,48 +1,120 @@
 """Running a model."""
 
-from collections.abc import Mapping
-
-import numpy as np
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 
 from sanderling import _native
-from sanderling._arrays import Array, dtype_named, to_input
-from sanderling._errors import Error, ErrorCode
+from sanderling._arrays import Array, FilePath, Value, pack, pack_inputs, unpack
+from sanderling._model_info import MemoryUsage, Signature, TensorInfo
+from sanderling._runner import Runner
+
+
+@dataclass(frozen=True, kw_only=True)
+class LogEvent:
+    """What a Session reports to its `log`."""
+
+    name: str
+    """One of "interrupted", "interrupt_timeout", "interrupted_extended" and
+    "interrupt_timeout_extended". Later releases may add names."""
+    message: str
 
 
 class Session:
-    """Working memory for running a Model, which it keeps alive. `Model.session` makes one.
+    """Variables and working memory for a Model, which it keeps alive. `Model.session` makes one.
 
-    One thread uses it at a time: a second gets the error `session_busy`. It stays usable after any
-    failed run.
+    One thread uses it and its Runners at a time: a second gets the error `session_busy`. A call
+    that fails changes no variable, and leaves it usable.
     """
 
-    def __init__(self, native: _native.Session) -> None:
+    def __init__(
+        self,
+        native: _native.Session,
+        find_signature: Callable[[str | None], Signature],
+        callbacks: object,
+    ) -> None:
         self._native = native
+        self._find_signature = find_signature
+        self._callbacks = callbacks
 
     def run(
         self,
-        inputs: Mapping[str, Array | np.generic],
+        inputs: Mapping[str, Value],
+        *,
+        signature: str | None = None,
+        outputs: Sequence[str] | None = None,
+        timeout: float | None = None,
+        cancel: _native.CancelToken | None = None,
+        should_abort: Callable[[], object] | None = None,
+        polling_period: float = 0.001,
+    ) -> dict[str, Array]:
+        """Returns the outputs by name. The caller owns them.
+
+        Args:
+            inputs: An array for each input, of exactly its type. They must not change during the
+                call. A string input also takes one str, bytes or path.
+            signature: None means the only one, or else "serving_default".
+            outputs: The outputs wanted, in order. None means all, in the model's order.
+            timeout: Seconds after which the run raises DeadlineExceeded.
+            cancel: The run raises Cancelled once this token is cancelled.
+            should_abort: The run raises Cancelled once this returns true, and passes on whatever it
+                raises. It is called on this thread: before any work, then once in each period.
+            polling_period: Seconds between calls of `should_abort`.
+        """
+        packed = pack_inputs(inputs, lambda: self._find_signature(signature))
+        stopping = timeout, cancel, should_abort, polling_period
+        results = self._native.run(packed, signature, outputs, stopping)
+        return {name: unpack(tensor) for name, tensor in results}
+
+    def runner(self, key: str | None = None) -> Runner:
+        """A new Runner. None means the only signature, or else "serving_default"."""
+        signature = self._find_signature(key)
+        return Runner(_native.Runner(self._native, signature.key), signature, self)
+
+    def variables(self) -> list[TensorInfo]:
+        """What every signature shares, with the shapes that they have now."""
+        return self._native.variables()
+
+    def read_variable(self, name: str) -> Array:
+        """A copy. Raises `unassigned_variable` if it has no value yet."""
+        return unpack(self._native.read_variable(name))
+
+    def write_variable(self, name: str, value: Value) -> None:
+        """Copies in a value of the variable's type."""
+        self._native.write_variable(name, pack(value, "variable", name))
+
+    def reset(self) -> None:
+        """Gives every variable the value that it has in a new Session."""
+        self._native.reset()
+
+    def save_state(self, path: FilePath) -> None:
+        """Writes the variables to a safetensors file, which appears whole or not at all."""
+        self._native.save_state(path)
+
+    def restore_state(self, path: FilePath) -> None:
+        """Raises `invalid_file` for a damaged file, and `state_mismatch` for another model's."""
+        self._native.restore_state(path)
+
+    def prewarm(
+        self,
+        shapes: Mapping[str, Sequence[int]] | None = None,
         *,
         signature: str | None = None,
         timeout: float | None = None,
         cancel: _native.CancelToken | None = None,
-    ) -> dict[str, Array]:
-        """Returns the outputs by name, in the model's order. The caller owns them.
+        should_abort: Callable[[], object] | None = None,
+        polling_period: float = 0.001,
+    ) -> None:
+        """Runs on zeros and keeps no result, so that the first real run costs no more than others.
 
-        Args:
-            inputs: An array for each input, of exactly its type. They must not change during the
-                call.
-            signature: None means the only one, or else "serving_default".
-            timeout: Seconds after which the run raises DeadlineExceeded.
-            cancel: The run raises Cancelled once this token is cancelled.
+        An input left out of `shapes` has its `example_shape`. The options are those of `run`.
         """
-        if not isinstance(inputs, Mapping):
-            message = f"inputs must be a mapping from names to arrays, not {type(inputs).__name__}"
-            raise Error(ErrorCode.INVALID_ARGUMENT, message)
-        arrays = [to_input(name, value) for name, value in inputs.items()]
-        return {
-            name: np.ndarray(shape, dtype_named(type_name), memory)
-            for name, type_name, shape, memory in self._native.run(
-                arrays, signature, timeout, cancel
-            )
-        }
+        stopping = timeout, cancel, should_abort, polling_period
+        self._native.prewarm({} if shapes is None else shapes, signature, stopping)
+
+    def trim(self) -> None:
+        """Returns working memory to the system. Variables, and Runners' tensors, stay."""
+        self._native.trim()
+
+    def memory_usage(self) -> MemoryUsage:
+        """The bytes that the Session holds."""
+        return self._native.memory_usage()

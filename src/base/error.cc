@@ -1,12 +1,17 @@
 #include "base/error.h"
 
+#include <exception>
+
 namespace sanderling {
 
 Error::Error(ErrorCode code, const std::string& message)
     : std::runtime_error(message), code_(code) {}
 
 void throw_error(ErrorCode code, fmt::string_view format, fmt::format_args arguments) {
-  throw Error(code, fmt::vformat(format, arguments));
+  const Error error(code, fmt::vformat(format, arguments));
+  // What a custom operator threw stays within the caller's reach, through each added context.
+  if (code == ErrorCode::kOperatorFailed && std::current_exception()) std::throw_with_nested(error);
+  throw Error(error);
 }
 
 std::string_view to_string(ErrorCode code) {

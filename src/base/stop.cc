@@ -1,9 +1,24 @@
 #include "base/stop.h"
 
+#include <ctime>
+
 #include "base/error.h"
 #include "base/host_call.h"
 
 namespace sanderling {
+namespace {
+
+/// The time, well enough to measure `period`. The coarse clock is several times quicker to read,
+/// which matters to runs of microseconds, but lags by up to 10 ms.
+Clock::time_point now_for(std::chrono::nanoseconds period) {
+  if (period < std::chrono::milliseconds(50)) return Clock::now();
+  timespec now = {};
+  clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+  return Clock::time_point(std::chrono::seconds(now.tv_sec) +
+                           std::chrono::nanoseconds(now.tv_nsec));
+}
+
+}  // namespace
 
 CancelToken::CancelToken() : flag_(std::make_shared<std::atomic<bool>>(false)) {}
 void CancelToken::cancel() const noexcept {
@@ -30,7 +45,7 @@ void Stop::watch(const std::function<bool()>& should_abort, std::chrono::nanosec
 }
 
 void Stop::poll_callback() const {
-  if (std::this_thread::get_id() != caller_ || aborted_ || Clock::now() < next_poll_) return;
+  if (std::this_thread::get_id() != caller_ || aborted_ || now_for(period_) < next_poll_) return;
   try {
     const HostCall call;
     aborted_ = (*should_abort_)();

@@ -85,8 +85,8 @@ class HelperCall {
   std::thread thread_;
 };
 
-/// Gives a stopped call both periods to return. Throws kOperatorAbandoned if it does not.
-void shut_down(HelperCall& call, const CustomNode& custom, const SessionOptions& options) {
+/// Gives a stopped call both periods to return, and says whether it did.
+bool shut_down(HelperCall& call, const CustomNode& custom, const SessionOptions& options) {
   const auto log = [&](const char* name, const char* what) {
     const HostCall host_call;
     if (!options.log) return;
@@ -96,15 +96,26 @@ void shut_down(HelperCall& call, const CustomNode& custom, const SessionOptions&
   constexpr std::chrono::nanoseconds kNone(0);
   call.cancel();
   if (call.finishes_within(options.graceful_shutdown_period.value_or(kNone))) {
-    return log("interrupted", "stopped within the graceful shutdown period");
+    log("interrupted", "stopped within the graceful shutdown period");
+    return true;
   }
   log("interrupt_timeout", "is still running after the graceful shutdown period");
   if (call.finishes_within(options.extended_shutdown_period.value_or(kNone))) {
-    return log("interrupted_extended", "stopped within the extended shutdown period");
+    log("interrupted_extended", "stopped within the extended shutdown period");
+    return true;
   }
   log("interrupt_timeout_extended", "is still running after the extended shutdown period");
-  fail(ErrorCode::kOperatorAbandoned,
-       "it did not stop within the shutdown periods, and was left running on its own thread");
+  return false;
+}
+
+/// What `should_abort` threw still passes on, since it may be the host's own order to quit.
+void fail_as_abandoned(const Stop& stop) {
+  try {
+    stop.check();
+  } catch (const Error&) {
+    fail(ErrorCode::kOperatorAbandoned,
+         "it did not stop within the shutdown periods, and was left running on its own thread");
+  }
 }
 
 }  // namespace
@@ -129,7 +140,7 @@ std::vector<Tensor> call_custom(const std::shared_ptr<const CustomNode>& custom,
   HelperCall call(custom, std::move(copies), std::move(results));
   while (!call.finishes_within(kTimeBetweenChecks)) {
     if (!stop.requested()) continue;
-    shut_down(call, *custom, options);
+    if (!shut_down(call, *custom, options)) fail_as_abandoned(stop);
     stop.check();
   }
   return call.outputs();

@@ -27,6 +27,10 @@ struct [[gnu::visibility("hidden")]] Session::State {
     const ScopedFloatMode mode(model->flush_subnormals);
     try {
       return work();
+    } catch (const Error& error) {
+      // An arena that grew for this work would leave a smaller run no room for its other tensors.
+      if (error.code() == ErrorCode::kMemoryLimit) memory.drop_idle();
+      throw;
     } catch (const std::bad_alloc&) {
       fail(ErrorCode::kOutOfMemory, "the Session is out of memory");
     } catch (const std::length_error&) {

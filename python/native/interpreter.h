@@ -1,0 +1,61 @@
+/// The GIL, and calls from C++ into Python.
+///
+/// Once the interpreter is shutting down, it ends any other thread that asks for the GIL, by
+/// unwinding its stack. C++ frames would then free Python objects without the GIL, so the functions
+/// here make such a thread sleep until the process exits.
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+#include <memory>
+#include <stdexcept>
+
+namespace sanderling::python {
+
+namespace nb = nanobind;
+
+/// Holds the GIL. Any thread may make one, even if it has the GIL.
+class WithGil {
+ public:
+  WithGil();
+  WithGil(const WithGil&) = delete;
+  WithGil& operator=(const WithGil&) = delete;
+  ~WithGil();
+
+ private:
+  PyGILState_STATE state_ = {};
+};
+
+class WithoutGil {
+ public:
+  WithoutGil() : state_(PyEval_SaveThread()) {}
+  WithoutGil(const WithoutGil&) = delete;
+  WithoutGil& operator=(const WithoutGil&) = delete;
+  ~WithoutGil();
+
+ private:
+  PyThreadState* state_;
+};
+
+/// Calls `work`, which must touch no Python object, while other Python threads run.
+template <typename Work>
+decltype(auto) without_gil(const Work& work) {
+  const WithoutGil released;
+  return work();
+}
+
+/// A reference that any thread may copy and drop, with or without the GIL.
+using SharedObject = std::shared_ptr<PyObject>;
+SharedObject share(nb::handle object);
+
+/// A Python exception on its way through the runtime.
+struct Raised : std::runtime_error {
+  explicit Raised(const nb::python_error& error);
+  SharedObject exception;
+};
+
+/// Both need the GIL, and throw Raised.
+nb::object call_back(nb::handle function, const nb::tuple& arguments);
+void run_signal_handlers();
+
+}  // namespace sanderling::python
