@@ -18,13 +18,6 @@ bool is_permutation_of_axes(Permutation permutation, int rank) {
   return std::ssize(permutation) == rank;
 }
 
-std::int64_t resolve_index(std::int64_t index, std::int64_t length) {
-  if (index < -length || index >= length) {
-    fail(ErrorCode::kInvalidArgument, "index {} is outside an axis of size {}", index, length);
-  }
-  return index < 0 ? index + length : index;
-}
-
 }  // namespace
 
 void copy_polling(EvalContext& context, const TensorView& from, std::int64_t from_position,
@@ -124,6 +117,7 @@ void Concat::reference(EvalContext& context) const {
 void Gather::infer(InferContext& context) const {
   const Fact& x = context.fact(0);
   const Fact& indices = context.fact(1);
+  ensure(bounds != Bounds::kSkip, "every element that is gathered has a source");
   Dims shape = context.input(0).shape;
   context.require(axis >= 0 && axis < x.type.rank(), "axis {} is outside the operand", axis);
   context.require(is_integer(context.input(1).dtype()), "the indices are not integers");
@@ -133,7 +127,8 @@ void Gather::infer(InferContext& context) const {
   if (x.contents && x.type.rank() == 1 && indices.contents && all_constant(*indices.contents)) {
     contents.emplace();
     for (const Dim& index : *indices.contents) {
-      contents->push_back((*x.contents)[resolve_index(index.value(), std::ssize(*x.contents))]);
+      contents->push_back(
+          (*x.contents)[resolve_index(index.value(), std::ssize(*x.contents), bounds)]);
     }
   }
   context.add_output({context.movable_encoding(0), std::move(shape)}, std::move(contents));
@@ -144,7 +139,8 @@ void Gather::reference(EvalContext& context) const {
   const Reader indices = context.reader(1);
   for (std::int64_t outer = 0; outer < x.outer; ++outer) {
     for (std::int64_t i = 0; i < indices.size(); ++i) {
-      const std::int64_t row = outer * x.length + resolve_index(indices.integer(i), x.length);
+      const std::int64_t row =
+          outer * x.length + resolve_index(indices.integer(i), x.length, bounds);
       copy_polling(context, context.input(0), row * x.inner, (outer * indices.size() + i) * x.inner,
                    x.inner);
     }

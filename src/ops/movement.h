@@ -7,6 +7,7 @@
 
 #include "base/tensor.h"
 #include "graph/op.h"
+#include "ops/indexed.h"
 
 namespace sanderling::ops {
 
@@ -64,10 +65,11 @@ struct Concat {
   void reference(EvalContext& context) const;
 };
 
-/// Operands: x, indices. Negative indices count from the back; one outside the axis is an error.
+/// Operands: x, indices.
 struct Gather {
   static constexpr std::string_view kName = "gather";
   int axis;  ///< Not negative.
+  Bounds bounds = Bounds::kCountBack;
 
   void infer(InferContext& context) const;
   void reference(EvalContext& context) const;
@@ -83,6 +85,7 @@ struct Pad {
     kEdge,       ///< a a | a b c
     kReflect,    ///< c b | a b c
     kSymmetric,  ///< b a | a b c
+    kWrap,       ///< b c | a b c
   };
   Mode mode = Mode::kConstant;
 

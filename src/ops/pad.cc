@@ -13,6 +13,7 @@ namespace {
 std::int64_t fold_position(Pad::Mode mode, std::int64_t position, std::int64_t length) {
   if (mode == Pad::Mode::kEdge || length == 1)
     return std::clamp<std::int64_t>(position, 0, length - 1);
+  if (mode == Pad::Mode::kWrap) return resolve_index(position, length, Bounds::kWrap);
   const bool repeats_edge = mode == Pad::Mode::kSymmetric;
   const std::int64_t period = repeats_edge ? 2 * length : 2 * length - 2;
   const std::int64_t phase = (position % period + period) % period;

@@ -197,7 +197,7 @@ std::optional<Permutation> restate_axes(Rewriter& rewriter, Node& node,
     node.op = Softmax{permutation[softmax->axis], softmax->beta};
   } else if (const auto* gather = node.op.as<Gather>()) {
     if (node.input(1)->rank() != 1) return std::nullopt;
-    node.op = Gather{permutation[gather->axis]};
+    node.op = Gather{permutation[gather->axis], gather->bounds};
   } else if (node.op.as<Slice>()) {
     if (!constant_list(node.input(3))) return std::nullopt;
     renumber(node.inputs[3]);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "formats/onnx/rules.h"
+#include "formats/rearrange.h"
 
 namespace sanderling::onnx {
 namespace {
@@ -30,11 +31,11 @@ Results split(Operator& op) {
   const int axis = op.axis(x->rank(), 0);
   const int count = op.output_count();
   require(op.integer("num_outputs", count) == count, "num_outputs is not its number of outputs");
-  const Value* list = op.list("split", 1, 13);
-  const Integers lengths = list != nullptr ? constant_integers(list, "lengths") : Integers();
-  if (lengths.empty()) return formats::split_evenly(op.builder(), x, axis, count);
-  require(std::ssize(lengths) == count, "it has {} lengths for {} outputs", lengths.size(), count);
-  return formats::split(op.builder(), x, axis, lengths);
+  Value* list = op.list("split", 1, 13);
+  if (list == nullptr || product(list->shape()) == 0) {
+    return formats::split_evenly(op.builder(), x, axis, count);
+  }
+  return formats::split_by(op.builder(), x, axis, list, count);
 }
 
 Results slice(Operator& op) {
@@ -62,7 +63,7 @@ Results expand(Operator& op) {
 }
 
 Results tile(Operator& op) {
-  return formats::tile(op.builder(), op.moved_input(0), constant_integers(op.input(1), "repeats"));
+  return formats::tile_by(op.builder(), op.moved_input(0), op.input(1));
 }
 
 /// Turns the pads of some axes into those of all.
@@ -82,8 +83,10 @@ Value* pads_of_all_axes(Builder& builder, Value* pads, const Integers& axes, int
 Results pad(Operator& op) {
   using Mode = ops::Pad::Mode;
   Builder& builder = op.builder();
-  const auto mode = op.choice<Mode>(
-      "mode", {{"constant", Mode::kConstant}, {"reflect", Mode::kReflect}, {"edge", Mode::kEdge}});
+  const auto mode = op.choice<Mode>("mode", {{"constant", Mode::kConstant},
+                                             {"reflect", Mode::kReflect},
+                                             {"edge", Mode::kEdge},
+                                             {"wrap", Mode::kWrap}});
   Value* pads = op.list("pads", 1, 11);
   require(pads != nullptr, "the pads are missing");
   Value* element = op.optional_input(2);
@@ -98,6 +101,23 @@ Results pad(Operator& op) {
     pads = pads_of_all_axes(builder, pads, constant_integers(op.input(3), "axes"), x->rank());
   }
   return builder.add(ops::Pad{mode}, {x, pads, element});
+}
+
+Results center_crop_pad(Operator& op) {
+  Builder& builder = op.builder();
+  Value* x = op.input(0);
+  const Integers axes = op.integers("axes", count_up(0, x->rank()));
+  Dims sizes;
+  for (const std::int64_t axis : axes) {
+    sizes.push_back(ops::axis_sizes(x)[ops::resolve_axis(axis, x->rank())]);
+  }
+  Value* wanted = formats::integer_list(builder, op.input(1), std::ssize(axes), "sizes");
+  Value* growth =
+      ops::binary(builder, BinaryFunction::kSubtract, wanted, ops::sizes(builder, x, sizes));
+  Value* before = formats::with_number(builder, BinaryFunction::kDivide, growth, 2);
+  Value* after = ops::binary(builder, BinaryFunction::kSubtract, growth, before);
+  Value* pads = builder.add(ops::Concat{0}, {before, after});
+  return builder.add(ops::Pad{}, {x, pads_of_all_axes(builder, pads, axes, x->rank())});
 }
 
 Results depth_to_space(Operator& op) {
@@ -122,11 +142,14 @@ Results space_to_depth(Operator& op) {
   const Dims size = ops::axis_sizes(x);
   const Dim height = floor_divide(size[2], block);
   const Dim width = floor_divide(size[3], block);
-  return formats::regroup(op.builder(), x, {size[0], size[1], height, block, width, block},
-                          {0, 3, 5, 1, 2, 4}, {size[0], size[1] * block * block, height, width});
+  const auto order =
+      op.choice<Permutation>("mode", {{"DCR", {0, 3, 5, 1, 2, 4}}, {"CRD", {0, 1, 3, 5, 2, 4}}});
+  return formats::regroup(op.builder(), x, {size[0], size[1], height, block, width, block}, order,
+                          {size[0], size[1] * block * block, height, width});
 }
 
 constexpr Rule kRules[] = {
+    {"CenterCropPad", center_crop_pad},
     {"Concat", concat},
     {"DepthToSpace", depth_to_space},
     {"Expand", expand},

@@ -1,6 +1,9 @@
 // Operators that reshape, join, pad or repeat tensors.
 #include "ops/movement.h"
 
+#include "formats/indexing.h"
+#include "formats/logic.h"
+#include "formats/rearrange.h"
 #include "formats/tflite/rules.h"
 #include "ops/shape.h"
 
@@ -13,6 +16,24 @@ using formats::constant_integers;
 Results shape(Operator& op) {
   Value* x = op.input(0);
   return op.builder().add(ops::ShapeOf{ops::axis_sizes(x), {x->rank()}, op.result().dtype}, {x});
+}
+
+Results rank(Operator& op) {
+  return ops::scalar(op.builder(), op.input(0)->rank(), {DType::kInt32});
+}
+
+Results broadcast_args(Operator& op) {
+  Builder& builder = op.builder();
+  const std::int64_t count = std::max(formats::fixed_size(op.input(0), 0, "a shape"),
+                                      formats::fixed_size(op.input(1), 0, "a shape"));
+  const auto with_leading_ones = [&](Value* sizes) {
+    Value* pads = ops::integers(builder, {count - sizes->shape()[0].value(), 0});
+    return builder.add(ops::Pad{}, {sizes, pads, ops::scalar(builder, 1, sizes->encoding())});
+  };
+  Value* a = with_leading_ones(op.plain_input(0));
+  Value* b = with_leading_ones(op.plain_input(1));
+  return formats::select(
+      builder, formats::compare_with_number(builder, formats::Relation::kEqual, a, 1), b, a);
 }
 
 Results reshape(Operator& op) {
@@ -66,8 +87,9 @@ Value* add_pad(const Operator& op, ops::Pad::Mode mode) {
   Builder& builder = op.builder();
   Value* x = op.moved_input(0);
   Value* rows = op.plain_input(1);
-  require(rows->shape() == Dims{x->rank(), 2}, "pads of shape {} do not fit shape {}",
+  require(may_be_equal(rows->shape(), Dims{x->rank(), 2}), "pads of shape {} do not fit shape {}",
           to_string(rows->shape()), to_string(x->shape()));
+  if (!all_constant(rows->shape())) rows = ops::reshape(builder, rows, {x->rank(), 2});
   Value* pads = formats::flatten(builder, formats::transpose_matrix(builder, rows));
   return builder.add(ops::Pad{mode}, {x, pads, op.has_input(2) ? op.moved_input(2) : nullptr});
 }
@@ -82,7 +104,16 @@ Results mirror_pad(Operator& op) {
 }
 
 Results tile(Operator& op) {
-  return formats::tile(op.builder(), op.moved_input(0), constant_integers(op.input(1), "repeats"));
+  return formats::tile_by(op.builder(), op.moved_input(0), op.plain_input(1));
+}
+
+Results dilate(Operator& op) {
+  return formats::dilate(op.builder(), op.moved_input(0),
+                         constant_integers(op.input(1), "dilations"), op.moved_input(2));
+}
+
+Results reverse(Operator& op) {
+  return formats::reverse(op.builder(), op.moved_input(0), constant_integers(op.input(1), "axes"));
 }
 
 Results broadcast_to(Operator& op) {
@@ -94,15 +125,19 @@ Results fill(Operator& op) {
 }
 
 constexpr Rule kRules[] = {
+    {"BROADCAST_ARGS", broadcast_args},
     {"BROADCAST_TO", broadcast_to},
     {"CONCATENATION", concatenation},
+    {"DILATE", dilate},
     {"EXPAND_DIMS", expand_dims},
     {"FILL", fill},
     {"MIRROR_PAD", mirror_pad},
     {"PACK", pack},
     {"PAD", pad},
     {"PADV2", pad},
+    {"RANK", rank},
     {"RESHAPE", reshape},
+    {"REVERSE_V2", reverse},
     {"SHAPE", shape},
     {"SQUEEZE", squeeze},
     {"TILE", tile},

@@ -2,6 +2,7 @@
 #include <bit>
 
 #include "base/limits.h"
+#include "formats/rearrange.h"
 #include "formats/tflite/rules.h"
 #include "ops/movement.h"
 
@@ -101,12 +102,9 @@ Results strided_slice(Operator& op) {
   return plan.added_axes.empty() ? y : ops::unsqueeze(builder, y, plan.added_axes);
 }
 
-Results gather(Operator& op) {
-  const auto& options = op.options<schema::GatherOptions>();
-  support(options.batch_axes() == 0, "batch_dims");
-  Value* x = op.moved_input(0);
-  return op.builder().add(ops::Gather{ops::resolve_axis(options.axis(), x->rank())},
-                          {x, op.plain_input(1)});
+Results dynamic_update_slice(Operator& op) {
+  return formats::update_slice(op.builder(), op.moved_input(0), op.moved_input(1),
+                               op.plain_input(2));
 }
 
 Results split(Operator& op) {
@@ -121,7 +119,7 @@ Results split(Operator& op) {
 Results split_by_lengths(Operator& op) {
   Value* x = op.input(0);
   const int axis = ops::resolve_axis(constant_integer(op.input(2), "axis"), x->rank());
-  return formats::split(op.builder(), x, axis, constant_integers(op.input(1), "lengths"));
+  return formats::split_by(op.builder(), x, axis, op.plain_input(1), op.output_count());
 }
 
 Results unpack(Operator& op) {
@@ -133,7 +131,7 @@ Results unpack(Operator& op) {
 }
 
 constexpr Rule kRules[] = {
-    {"GATHER", gather},
+    {"DYNAMIC_UPDATE_SLICE", dynamic_update_slice},
     {"SLICE", slice},
     {"SPLIT", split},
     {"SPLIT_V", split_by_lengths},
