@@ -58,7 +58,7 @@ std::vector<Activation> read_activations(Operator& op) {
   std::deque<float> betas = parameters("activation_beta");
   std::vector<Activation> activations;
   if (!op.has("activations")) return activations;
-  for (const std::string_view name : std::vector<std::string_view>()) {
+  for (const std::string_view name : op.texts("activations")) {
     const NamedActivation& found = find_activation(name);
     Activation& activation = activations.emplace_back(found.defaults);
     if (found.parameter_count >= 1) take(alphas, activation.alpha);

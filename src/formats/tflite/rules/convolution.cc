@@ -67,8 +67,7 @@ Results conv_3d(Operator& op) {
 Results transpose_conv_with_bias(Operator& op) {
   constexpr std::int32_t kSame = 1;
   constexpr std::int32_t kValid = 2;
-  const auto copy = numbers<std::uint8_t>(op.table().custom_options());
-  const std::span<const std::byte> options = std::as_bytes(std::span(copy));
+  const std::span<const std::byte> options = op.custom_options();
   require(options.size() >= 3 * sizeof(std::int32_t), "its options are cut short");
   const auto option = [&](int i) { return load_unaligned<std::int32_t>(options.data(), i); };
   support(option(0) == kSame || option(0) == kValid, "padding {}", option(0));
