@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "formats/passage.h"
 #include "formats/refusals.h"
 #include "ops/control_flow.h"
 #include "ops/shape.h"
@@ -27,24 +28,25 @@ std::vector<const Value*> sources_among(const Value* value, std::span<Value* con
   return found;
 }
 
-Value* constant_of(Builder& builder, const Fact& fact) {
-  return builder.constant(*fact.data, fact.type.encoding.quantization);
-}
-
-/// `known` has a Fact for each value that is a constant, and nothing for those that are operands.
-std::shared_ptr<Graph> build_graph(std::span<const std::optional<Fact>> known,
-                                   std::span<const Fact> operands, const Remainder& remainder,
-                                   const Stop& stop) {
+std::shared_ptr<Graph> build_graph(const Passage& passage, std::span<const Fact> operands,
+                                   const Remainder& remainder, const Stop& stop) {
   // Runs read the Model's provenance without a lock, so this graph has its own.
   auto graph = std::make_shared<Graph>(std::make_shared<Provenance>());
   Builder builder(*graph);
-  std::vector<Value*> values;
-  for (const std::optional<Fact>& constant : known) {
-    const Fact& fact = constant ? *constant : operands[graph->inputs.size()];
-    Value* input = constant ? nullptr : builder.input(fact.type);
-    values.push_back(fact.data ? constant_of(builder, fact) : input);
+  std::vector<Value*> inputs;
+  for (const Fact& fact : operands) {
+    Value* input = builder.input(fact.type);
+    inputs.push_back(fact.data ? builder.constant(*fact.data, fact.type.encoding.quantization)
+                               : input);
   }
-  for (Value* output : remainder(builder, values, stop)) builder.output(output);
+  try {
+    for (Value* output : remainder(builder, passage.enter(builder, inputs), stop))
+      builder.output(output);
+  } catch (const Error& error) {
+    // It may well be valid for other operands.
+    if (error.code() != ErrorCode::kInvalidModel) throw;
+    fail(ErrorCode::kWrongShape, "{}", error.what());
+  }
   return graph;
 }
 
@@ -71,19 +73,15 @@ std::vector<Value*> defer(Builder& builder, const std::vector<Value*>& values,
                           std::span<const Value* const> revealed, std::vector<Type> results,
                           Remainder remainder) {
   ops::Deferred deferred{.results = std::move(results)};
-  std::vector<std::optional<Fact>> known;
-  std::vector<Value*> operands;
-  for (Value* value : values) {
-    known.push_back(value->constant() ? std::optional(value->fact) : std::nullopt);
-    if (value->constant()) continue;
-    operands.push_back(value);
-    deferred.revealed.push_back(std::ranges::count(revealed, value) > 0);
-  }
-  deferred.build = [known = std::move(known), remainder = std::move(remainder)](
-                       std::span<const Fact> facts, const Stop& stop) {
-    return build_graph(known, facts, remainder, stop);
+  const Passage passage(values, revealed);
+  const std::set<const Value*> is_revealed(revealed.begin(), revealed.end());
+  for (const Value* operand : passage.operands())
+    deferred.revealed.push_back(is_revealed.contains(operand));
+  deferred.build = [passage, remainder = std::move(remainder)](std::span<const Fact> facts,
+                                                               const Stop& stop) {
+    return build_graph(passage, facts, remainder, stop);
   };
-  return builder.add_node(std::move(deferred), std::move(operands));
+  return builder.add_node(std::move(deferred), passage.operands());
 }
 
 }  // namespace sanderling::formats

@@ -28,20 +28,6 @@ void check_arguments(const InferContext& context, int first, const Graph& region
   }
 }
 
-/// A type outside the regions that covers two types inside, whose symbols mean nothing here.
-Type covering_type(const Type& a, const Type& b) {
-  if (!a.has_rank || !b.has_rank || a.rank() != b.rank()) {
-    return {(a.has_rank ? a : b).encoding, {}, a.kind, /*has_rank=*/false};
-  }
-  Type type = a;
-  for (int axis = 0; axis < a.rank(); ++axis) {
-    if (!a.shape[axis].is_constant() || a.shape[axis] != b.shape[axis]) {
-      type.shape[axis] = Dim::unknown();
-    }
-  }
-  return type;
-}
-
 bool is_true(const Tensor& condition) {
   if (condition.size() != 1) {
     fail(ErrorCode::kWrongShape, "a condition has shape {}", to_string(condition.shape()));
@@ -54,6 +40,19 @@ void set_outputs(EvalContext& context, std::span<const Tensor> tensors) {
 }
 
 }  // namespace
+
+Type covering_type(const Type& a, const Type& b) {
+  if (!a.has_rank || !b.has_rank || a.rank() != b.rank()) {
+    return {(a.has_rank ? a : b).encoding, {}, a.kind, /*has_rank=*/false};
+  }
+  Type type = a;
+  for (int axis = 0; axis < a.rank(); ++axis) {
+    if (!a.shape[axis].is_constant() || a.shape[axis] != b.shape[axis]) {
+      type.shape[axis] = Dim::unknown();
+    }
+  }
+  return type;
+}
 
 void If::infer(InferContext& context) const {
   context.require(may_be_condition(context.fact(0).type), "the condition must be one bool");
@@ -97,6 +96,18 @@ void Loop::reference(EvalContext& context) const {
   std::span<const Tensor> state = context.inputs();
   while (is_true(host.run_region(0, state)[0])) state = host.run_region(1, state);
   set_outputs(context, state);
+}
+
+void SoleElement::infer(InferContext& context) const {
+  context.require(context.fact(0).type.kind == ValueKind::kTensor, "operand 0 is not a tensor");
+  context.add_output({{dtype}, {}});
+}
+
+void SoleElement::reference(EvalContext& context) const {
+  const Tensor& x = context.input(0);
+  if (x.size() != 1)
+    fail(ErrorCode::kWrongShape, "shape {} is not that of one element", to_string(x.shape()));
+  context.set_output(0, reshaped(x, {}));
 }
 
 void Deferred::infer(InferContext& context) const {

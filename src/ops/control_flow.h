@@ -12,6 +12,10 @@
 
 namespace sanderling::ops {
 
+/// A type of the kind of `a` that covers both. Any size but a constant that they share is a fresh
+/// unknown, so it suits a graph in which their symbols mean nothing.
+Type covering_type(const Type& a, const Type& b);
+
 /// Operands: a condition of one bool; then the inputs of both regions. Runs region 0 if the
 /// condition holds and region 1 if not, and gives that region's outputs.
 struct If {
@@ -27,6 +31,16 @@ struct If {
 struct Loop {
   static constexpr std::string_view kName = "loop";
   static constexpr bool kAllocatesOutputs = true;
+
+  void infer(InferContext& context) const;
+  void reference(EvalContext& context) const;
+};
+
+/// Operands: a tensor of one element, whose rank need not be known. Gives it with rank 0.
+struct SoleElement {
+  static constexpr std::string_view kName = "sole_element";
+  static constexpr bool kAllocatesOutputs = true;
+  DType dtype;
 
   void infer(InferContext& context) const;
   void reference(EvalContext& context) const;

@@ -26,12 +26,6 @@ Type claimed_type(const TypeMessage& declared, const Type& fallback) {
   return {{dtype}, {}, declared.kind.value_or(fallback.kind), /*has_rank=*/false};
 }
 
-std::vector<WantedOutput> declared_outputs(const GraphMessage& graph) {
-  std::vector<WantedOutput> outputs;
-  for (const Port& port : graph.outputs) outputs.push_back({port.name, claimed_type(port.type)});
-  return outputs;
-}
-
 GraphImporter::GraphImporter(std::shared_ptr<ModelFile> file, const GraphMessage& message,
                              std::string path, Builder& builder, const Stop& stop)
     : file_(std::move(file)),
@@ -133,7 +127,8 @@ std::optional<GraphImporter::Need> GraphImporter::apply(const NodeMessage& node)
   for (const std::string_view name : node.inputs) {
     inputs.push_back(name.empty() ? nullptr : find(name));
   }
-  if (std::ranges::any_of(inputs, is_unranked_tensor)) return Need();
+  if (std::ranges::any_of(inputs, is_unranked_tensor) && qualified_type(node) != "Identity")
+    return Need();
   try {
     Operator op(*this, node, inputs);
     const Results results = import_operator(op);

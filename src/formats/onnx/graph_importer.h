@@ -23,7 +23,6 @@ struct WantedOutput {
 /// What the file says of a value, without its shape: exporters leave wrong ones, and ONNX Runtime
 /// runs such models. `fallback` fills in what is undeclared.
 Type claimed_type(const TypeMessage& declared, const Type& fallback = {});
-std::vector<WantedOutput> declared_outputs(const GraphMessage& graph);
 
 /// Imports the nodes of one graph, going on past what is unsupported so that all of it is reported.
 class GraphImporter {

@@ -1,5 +1,6 @@
 #include "formats/onnx/model_file.h"
 
+#include "formats/onnx/functions.h"
 #include "formats/onnx/link.h"
 #include "formats/refusals.h"
 
@@ -30,6 +31,8 @@ ModelFile::ModelFile(const ModelBytes& bytes, const Stop& stop)
   // The opsets follow the graph, so a file cut between the two has none.
   formats::require(!message_.opsets.empty(), "the ONNX model names no opset; it may be truncated");
   graph_ = std::move(*message_.graph);
+  const auto is_custom = [&](const NodeMessage& node) { return find_custom(node) != nullptr; };
+  inline_functions(graph_, message_.functions, is_custom, names_, stop);
   for_each_node(graph_, [&](const NodeMessage& node) {
     check_opsets(node);
     ++node_count_;
