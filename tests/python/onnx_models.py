@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from onnx import helper, numpy_helper
+from onnx import helper, numpy_helper, parser
 
 
 @dataclass
@@ -46,3 +46,10 @@ def single(kind, *operands, opset=18, outputs=1, **attributes):
     node = helper.make_node(kind, names, results, name="node", domain=domain, **attributes)
     tensors = {name: each for name, each in zip(names, operands, strict=True) if name}
     return build([node], tensors, results, opset=opset).SerializeToString()
+
+
+def parse(text, *, opset=18):
+    """The bytes of a graph, and any functions after it, in ONNX's text syntax."""
+    imports = f'"" : {opset}, "local" : 1, "ai.onnx.ml" : 4, "ai.onnx.preview.training" : 1'
+    model = parser.parse_model(f"<ir_version: 10, opset_import: [{imports}]> {text}")
+    return model.SerializeToString()
