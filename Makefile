@@ -2,6 +2,7 @@
 # make demo       installs what building needs, builds, and classifies a photograph
 # make test       installs what testing needs, and runs the C++, Python and sanitizer tests
 # make test-full  runs the slow suites too
+# make test-models  downloads and exports published models, and runs them beside ONNX Runtime
 # make lint       checks formatting, clang-tidy, ruff, mypy and the direction of includes
 # make format     formats C++ and Python in place
 # make bench      times MobileNetV2 beside other runtimes; pass options as ARGS="--threads 1"
@@ -15,6 +16,7 @@ CTEST = ctest --parallel $(shell nproc) --preset
 FIXED_ADDRESSES = $(shell setarch -R true 2>/dev/null && echo setarch -R)
 
 export SANDERLING_CORPUS ?= $(CURDIR)/../shared/corpus
+export SANDERLING_MODEL_CACHE ?= $(CURDIR)/build/published_models
 # Lets ccache share objects between checkouts.
 export CCACHE_BASEDIR ?= $(CURDIR)
 export CCACHE_NOHASHDIR ?= 1
@@ -22,7 +24,7 @@ export CCACHE_NOHASHDIR ?= 1
 # The targets share build folders, and each of their tools uses every core by itself.
 .NOTPARALLEL:
 .PHONY: all demo develop test test-cpp test-python test-asan test-tsan test-full lint format bench \
-        clean build-packages test-packages lint-packages
+        test-models clean build-packages test-packages lint-packages
 
 all:
 	cmake --preset release -DSANDERLING_TESTS=OFF -DSANDERLING_PYTHON=OFF \
@@ -52,6 +54,11 @@ test-asan test-tsan: test-%: test-packages
 
 test-full: test
 	$(VENV_PYTHON) -m pytest -m slow
+
+test-models: develop build/export-venv/installed
+	build/export-venv/bin/python tests/published/export.py "$(SANDERLING_CORPUS)" \
+	  "$(SANDERLING_MODEL_CACHE)"
+	$(VENV_PYTHON) -m pytest tests/published
 
 # clang-tidy needs the build's flags and generated headers.
 lint: lint-packages develop
@@ -87,4 +94,10 @@ lint-packages:
 	$(VENV_PYTHON) -m pip install --quiet --disable-pip-version-check --requirement $<
 	echo ../../../../build/release/python \
 	  > "$$($(VENV_PYTHON) -c 'import site; print(site.getsitepackages()[0])')/sanderling.pth"
+	touch $@
+
+# PyTorch is large, and only exporting needs it.
+build/export-venv/installed: tests/published/requirements.txt | test-packages
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check --requirement $<
 	touch $@

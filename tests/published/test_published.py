@@ -1,0 +1,102 @@
+"""Published models on real input, beside ONNX Runtime. `make test-models` runs export.py first."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+import onnxruntime as ort
+import pytest
+
+import sanderling as sl
+from oracles import distance, run_onnxruntime
+
+ROOT = Path(__file__).resolve().parents[2]
+CACHE = Path(os.environ.get("SANDERLING_MODEL_CACHE") or ROOT / "build" / "published_models")
+TOLERANCE = 1e-4  # Of an output's largest magnitude.
+# One rounding that falls the other way changes all that follows it, so a quantised model may be
+# further from ONNX Runtime's plain run than its optimised run is, by this much of the largest.
+QUANTIZED_MARGIN = 0.02
+
+
+def saved_inputs(name):
+    paths = sorted((CACHE / name).glob("inputs*.npz"))
+    assert paths, f"{CACHE / name} has no inputs: run `make test-models`"
+    return [dict(np.load(path)) for path in paths]
+
+
+def load(path):
+    """A model that is compiled whole at load, so that a new length costs no compilation."""
+    model = sl.load(path)
+    assert not [step for step in model.plan().steps if "deferred" in step.kernel]
+    return model
+
+
+class Pair:
+    """One model in both runtimes."""
+
+    def __init__(self, path):
+        options = ort.SessionOptions()
+        options.intra_op_num_threads = 1
+        self.theirs = ort.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+        self.ours = load(path).session()
+
+    def run(self, our_inputs, their_inputs):
+        """Checks that the two agree, and gives both lists of outputs."""
+        ours = self.ours.run(our_inputs)
+        theirs = self.theirs.run(None, their_inputs)
+        for (name, result), expected in zip(ours.items(), theirs, strict=True):
+            assert distance(result, expected) <= TOLERANCE * np.abs(expected).max(), name
+        return list(ours.values()), theirs
+
+
+def next_token(*logits):
+    """The greedy choice, on which the runtimes must agree, as a batch of one."""
+    (token,) = {int(each[0, -1].argmax()) for each in logits}
+    return np.array([[token]])
+
+
+@pytest.mark.parametrize("name", ["minilm", "piper", "resnet50", "vit", "distilbert", "detr"])
+def test_float_model(name):
+    pair = Pair(CACHE / name / "model.onnx")
+    for inputs in saved_inputs(name):
+        pair.run(inputs, inputs)
+
+
+def test_quantized_minilm():
+    path = CACHE / "minilm" / "model_quantized.onnx"
+    session = load(path).session()
+    for inputs in saved_inputs("minilm"):
+        (ours,) = session.run(inputs).values()
+        (plain,) = run_onnxruntime(path, inputs.values())
+        (optimized,) = run_onnxruntime(path, inputs.values(), optimized=True)
+        allowed = distance(optimized, plain) + QUANTIZED_MARGIN * np.abs(plain).max()
+        assert distance(ours, plain) <= allowed
+
+
+def test_whisper_transcribes():
+    (heard,) = saved_inputs("whisper")
+    (ours,), (theirs,) = Pair(CACHE / "whisper" / "encoder.onnx").run(heard, heard)
+    decoder = Pair(CACHE / "whisper" / "decoder.onnx")
+    ids = np.load(CACHE / "whisper" / "prompt.npy")
+    for _ in range(10):
+        (our_logits,), (their_logits,) = decoder.run(
+            {"input_ids": ids, "encoded": ours}, {"input_ids": ids, "encoded": theirs}
+        )
+        ids = np.hstack([ids, next_token(our_logits, their_logits)])
+
+
+def test_distilgpt2_decodes_with_its_cache():
+    (prompt,) = saved_inputs("distilgpt2")
+    past_names = [name for name in prompt if name.startswith("past.")]
+    pair = Pair(CACHE / "distilgpt2" / "model.onnx")
+    inputs = [prompt, prompt]
+    length = prompt["input_ids"].shape[1]
+    for position in range(length, length + 12):
+        ours, theirs = pair.run(*inputs)
+        step = {
+            "input_ids": next_token(ours[0], theirs[0]),
+            "attention_mask": np.ones((1, position + 1), np.int64),
+            "position_ids": np.array([[position]]),
+        }
+        # Each runtime goes on from its own cache.
+        inputs = [step | dict(zip(past_names, each[1:], strict=True)) for each in (ours, theirs)]
