@@ -114,7 +114,8 @@ Value* modified(Operator& op, std::string_view attribute, Value* x) {
   GraphImporter importer = op.scope().nested(graph, attribute, op.builder());
   importer.bind(graph.inputs[0].name, x);
   for (const std::string_view name : graph.captures) importer.bind(name, op.scope().find(name));
-  Value* y = importer.run(declared_outputs(graph)).front();
+  const WantedOutput output{graph.outputs[0].name, claimed_type(graph.outputs[0].type, x->type())};
+  Value* y = importer.run({&output, 1}).front();
   support(y->type().is_ranked_tensor(), "a {} whose form depends on the run", attribute);
   require(y->dtype() == x->dtype() && may_be_equal(y->shape(), x->shape()), "{} turns {} into {}",
           attribute, to_string(x->type()), to_string(y->type()));
