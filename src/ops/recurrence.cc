@@ -172,45 +172,53 @@ int Recurrence::gate_count() const {
   return cell == Cell::kLstm || cell == Cell::kLstmWithoutForget ? 4 : 3;
 }
 
-void Recurrence::infer(InferContext& context) const {
-  const Type& gates = context.input(kGates);
-  context.require(gates.rank() == 3, "the sequence must have rank 3");
-  context.require(gate_limit >= 0 && memory_limit >= 0 && projection_limit >= 0,
-                  "a clip is negative");
-  RecurrentWeights::check(context, kWeights);
-  const Dim rows = context.input(kWeights).shape[0];
-  const Dim width = context.input(kWeights).shape[1];
+std::vector<Dims> Recurrence::output_shapes(const InferContext& context) const {
+  const Dims& gates = context.input(kGates).shape;
+  const Dims& weights = context.input(kWeights).shape;
+  context.require(gates.size() == 3 && weights.size() == 2,
+                  "the sequence must have rank 3, and the recurrent weights rank 2");
+  const Dim& rows = weights[0];
+  const Dim& width = weights[1];
   const Dim units = floor_divide(rows, gate_count());
-  const Dim& batch = gates.shape[batch_first ? 0 : 1];
-  context.require(units != 0 && width != 0 && !provably_differ(units * gate_count(), rows),
+  const Dim& batch = gates[batch_first ? 0 : 1];
+  context.require(units != 0 && width != 0 && !provably_differ(units * gate_count(), rows) &&
+                      (context.has_input(kProjection) || !provably_differ(width, units)),
                   "the recurrent weights do not make {} gates", gate_count());
-  const auto check = [&](Operand operand, std::string_view role, const Dims& shape,
-                         DType dtype = DType::kFloat32) {
+  const auto check = [&](Operand operand, std::string_view role, const Dims& shape) {
     if (!context.has_input(operand)) return;
-    const Type& type = context.input(operand);
-    context.require(type.dtype() == dtype && may_be_equal(type.shape, shape),
-                    "the {} must be {}{}, not {}", role, to_string(dtype), to_string(shape),
-                    to_string(type));
-    context.require(is_lstm() || operand < kMemory, "only an LSTM has {}", role);
+    context.require(may_be_equal(context.input(operand).shape, shape), "the {} must have shape {}",
+                    role, to_string(shape));
+    context.require(is_lstm() || operand < kMemory, "only an LSTM takes the {}", role);
   };
-  check(kGates, "weighted input", {gates.shape[0], gates.shape[1], rows});
+  check(kGates, "weighted input", {gates[0], gates[1], rows});
   check(kBias, "bias", {rows});
   check(kState, "initial state", {batch, width});
-  check(kLengths, "sequence lengths", {batch}, DType::kInt32);
+  check(kLengths, "sequence lengths", {batch});
   check(kMemory, "initial cell state", {batch, units});
   check(kPeepholes, "peepholes", {rows - units});
   check(kNormScales, "normalisation's scales", {rows});
   check(kNormShifts, "normalisation's bias", {rows});
+  check(kProjection, "projection", {width, units});
   check(kProjectionBias, "projection's bias", {width});
-  if (context.has_input(kProjection)) {
-    RecurrentWeights::check(context, kProjection);
-    check(kProjection, "projection", {width, units}, context.input(kProjection).dtype());
-  } else {
-    context.require(!provably_differ(width, units), "the recurrent weights' gates are not square");
+  std::vector<Dims> shapes = {{gates[0], gates[1], width}, {batch, width}};
+  if (is_lstm()) shapes.push_back({batch, units});
+  return shapes;
+}
+
+void Recurrence::infer(InferContext& context) const {
+  context.require(gate_limit >= 0 && memory_limit >= 0 && projection_limit >= 0,
+                  "a clip is negative");
+  for (Dims& shape : output_shapes(context)) context.add_output({{}, std::move(shape)});
+  for (int i = 0; i < kOperandCount; ++i) {
+    if (!context.has_input(i)) continue;
+    if (i == kWeights || i == kProjection) {
+      RecurrentWeights::check(context, i);
+    } else {
+      const DType dtype = i == kLengths ? DType::kInt32 : DType::kFloat32;
+      context.require(context.input(i).dtype() == dtype, "operand {} must be {}", i,
+                      to_string(dtype));
+    }
   }
-  context.add_output({{}, {gates.shape[0], gates.shape[1], width}});
-  context.add_output({{}, {batch, width}});
-  if (is_lstm()) context.add_output({{}, {batch, units}});
 }
 
 void Recurrence::reference(EvalContext& context) const {

@@ -2,7 +2,9 @@
 
 #include <limits>
 #include <string_view>
+#include <vector>
 
+#include "graph/dim.h"
 #include "graph/op.h"
 
 namespace sanderling::ops {
@@ -79,6 +81,8 @@ struct Recurrence {
 
   bool is_lstm() const { return cell >= Cell::kLstm; }
   int gate_count() const;
+  /// Checks the shapes of the operands, but not their types, and gives those of the outputs.
+  std::vector<Dims> output_shapes(const InferContext& context) const;
   void infer(InferContext& context) const;
   void reference(EvalContext& context) const;
 };

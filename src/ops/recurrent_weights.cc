@@ -34,7 +34,6 @@ Tensor aligned_input(EvalContext& context, int operand) {
 
 void RecurrentWeights::check(const InferContext& context, int operand) {
   const Type& type = context.input(operand);
-  context.require(type.rank() == 2, "operand {} must be a matrix", operand);
   if (type.dtype() == DType::kFloat32) return;
   const Quantization* quantization = type.encoding.quantization.get();
   context.support(type.dtype() == DType::kInt8 && quantization && quantization->axis == 0 &&

@@ -371,11 +371,8 @@ def test_integers_stay_plain_between_quantize_and_dequantize():
 @pytest.mark.parametrize(
     ("kind", "operands", "attributes", "reason"),
     [
-        ("Resize", [IMAGE, None, f32([1, 1, 2, 2])], {"mode": "cubic"}, "mode 'cubic'"),
-        ("Resize", [IMAGE, None, f32([1, 1, 2, 2])], {"antialias": 1}, "antialias"),
         ("Resize", [IMAGE, f32([1, 1, 2, 0.5])], {"opset": 10}, "shrinking one axis"),
         ("Pad", [x(3), [1, 1]], {"mode": "wrap", "opset": 19}, "mode 'wrap'"),
-        ("MaxPool", [IMAGE], {"kernel_shape": [2, 2], "outputs": 2}, "optional output 1"),
         ("Dropout", [IMAGE, f32(0.5), np.True_], {}, "training mode"),
         ("QuantizeLinear", [IMAGE, Input(np.array(1, f32))], {}, "computed during a run"),
         ("Relu", [IMAGE], {"leak": 0.1}, "attribute 'leak'"),

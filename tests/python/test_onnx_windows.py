@@ -127,3 +127,57 @@ def test_lp_pools(shape, p):
     window = {"kernel_shape": [3] * count, "strides": [2] * count, "pads": [1] * 2 * count}
     check("LpPool", Input(seeded(shape)), p=p, ceil_mode=1, **window)
     check("GlobalLpPool", Input(seeded(shape)), p=p)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.int8, np.uint8])
+@pytest.mark.parametrize("storage_order", [0, 1])
+@pytest.mark.parametrize("count", [1, 2, 3])
+def test_max_pool_gives_the_first_of_equal_maxima(count, storage_order, dtype):
+    x = Input((seeded((2, 3, 6, 5, 7)[: 2 + count], np.uint8) // 64).astype(dtype), count == 2)
+    window = {"kernel_shape": [3, 2, 2][:count], "strides": [2] * count, "pads": [1] * 2 * count}
+    check("MaxPool", x, outputs=2, ceil_mode=1, storage_order=storage_order, **window)
+
+
+@pytest.mark.parametrize("shape", [None, np.int64([1, 2, 5, 7]), Input(np.int64([1, 2, 5, 7]))])
+def test_max_unpool(shape):
+    places = Input(np.arange(12).reshape(1, 2, 2, 3) * 4 + 1)
+    x = Input(seeded((1, 2, 2, 3)), dynamic=True)
+    check(
+        "MaxUnpool",
+        x,
+        places,
+        *([] if shape is None else [shape]),
+        kernel_shape=[2, 2],
+        strides=[2, 2],
+    )
+
+
+@pytest.mark.parametrize(
+    ("image", "block", "windows", "attributes"),
+    [
+        ([7], [3], 5, {}),
+        ([5, 6], [2, 3], 16, {}),
+        ([5, 6], [2, 3], 9, {"strides": [2, 1], "dilations": [1, 2], "pads": [1, 0, 0, 1]}),
+        ([3, 4, 5], [2, 2, 2], 24, {}),
+    ],
+)
+def test_col2im(image, block, windows, attributes):
+    x = Input(seeded((2, 3 * int(np.prod(block)), windows)), dynamic=True)
+    check("Col2Im", x, np.int64(image), np.int64(block), **attributes)
+
+
+@pytest.mark.parametrize("taps", [1, 3])
+def test_causal_conv_in_pieces_is_one_padded_conv(taps):
+    x, weights, bias = seeded((2, 3, 8)), seeded((3, 1, taps)), seeded((3,))
+    history = 2 * (taps - 1)
+    whole = single("Conv", Input(x), weights, bias, group=3, dilations=[2], pads=[history, 0])
+    (y,) = run_onnxruntime(whole, [x])
+    padded = np.pad(x, [(0, 0), (0, 0), (history, 0)])
+    for start, end in [(0, 2), (2, 2), (2, 8)]:
+        inputs = [x[..., start:end].copy(), padded[..., start : start + history].copy()]
+        piece, past = Input(inputs[0], dynamic=end == 8), Input(inputs[1]) if start else None
+        model = single(
+            "CausalConvWithState", piece, weights, bias, past, dilation=2, outputs=2, opset=29
+        )
+        expected = [y[..., start:end], padded[..., end : end + history]]
+        assert_agrees(model, inputs[: 2 if start else 1], expected)

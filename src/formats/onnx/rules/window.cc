@@ -4,8 +4,11 @@
 #include <algorithm>
 
 #include "base/limits.h"
+#include "formats/indexing.h"
 #include "formats/onnx/rules/shared.h"
 #include "ops/conv.h"
+#include "ops/movement.h"
+#include "ops/pool_places.h"
 
 namespace sanderling::onnx {
 namespace {
@@ -83,9 +86,48 @@ Results conv_transpose(Operator& op) {
                                    op.optional_input(2), formats::plain_conv(builder)));
 }
 
+/// A depthwise convolution of a signal that continues the one whose end is in the state.
+Results causal_conv(Operator& op) {
+  Builder& builder = op.builder();
+  Value* x = op.input(0);
+  formats::require_rank(x, 3, "input");
+  formats::require_rank(op.input(1), 3, "weights");
+  const bool is_gated =
+      op.choice<bool>("activation", {{"none", false}, {"silu", true}, {"swish", true}});
+  const ops::WindowAxis axis{formats::fixed_size(op.input(1), 2, "weights"), 1,
+                             op.integer("dilation", 1)};
+  const formats::Windows windows{{axis}};
+  windows.check();
+  const std::int64_t history = axis.span() - 1;
+  Value* whole = nullptr;
+  if (Value* past = op.optional_input(3)) {
+    const Dims sizes = ops::axis_sizes(past);
+    formats::require_rank(past, 3, "state");
+    whole = builder.add(ops::Concat{2},
+                        {ops::reshape(builder, past, {sizes[0], sizes[1], history}), x});
+  } else {
+    whole = builder.add(ops::Pad{}, {x, ops::integers(builder, {0, 0, history, 0, 0, 0})});
+  }
+  const Dim length = ops::axis_sizes(whole)[2];
+  Value* state = ops::slice(builder, whole, 2, history > 0 ? -history : kMaxElements, kMaxElements);
+  if (length == history) return std::vector{x, state};
+  const ops::Conv conv{windows.plane(0, 1), ops::kOihw,
+                       formats::fixed_size(op.input(1), 0, "weights")};
+  Value* y = builder.add(conv, {to_channels_last(builder, as_image(builder, whole)),
+                                as_image(builder, op.input(1)), op.optional_input(2)});
+  if (is_gated) y = formats::unary(builder, UnaryFunction::kSwish, y);
+  return std::vector{restore_layout(builder, y, 3), state};
+}
+
 Results max_pool(Operator& op) {
-  op.ignore({"storage_order"});  // It applies to the indices, which are refused.
-  return pool(op, PoolFunction::kMaximum, op.moved_input(0));
+  Value* greatest = pool(op, PoolFunction::kMaximum, op.moved_input(0));
+  ops::PoolPlaces places{.windows = {}, .column_major = op.flag("storage_order")};
+  if (op.output_count() == 1) return greatest;
+  formats::Windows windows = read_kernel(op, op.input(0));
+  windows.ceil_mode = op.flag("ceil_mode");
+  for (std::size_t i = 0; i < windows.axes.size(); ++i)
+    places.windows.push_back(windows.plane(i, 1));
+  return std::vector{greatest, op.builder().add(places, {op.input(0)})};
 }
 
 Results average_pool(Operator& op) { return pool(op, PoolFunction::kAverage, op.input(0)); }
@@ -139,6 +181,7 @@ Results global(Operator& op) {
 
 constexpr Rule kRules[] = {
     {"AveragePool", average_pool},
+    {"CausalConvWithState", causal_conv},
     {"Conv", conv},
     {"ConvTranspose", conv_transpose},
     {"GlobalAveragePool", global<ReduceFunction::kMean>},
@@ -188,6 +231,24 @@ formats::Windows read_kernel(Operator& op, const Value* x, const Value* weights)
   return read_windows(op, *sizes);
 }
 
+Value* window_places(Builder& builder, const formats::Windows& windows, int axis, Value* x,
+                     int first) {
+  const ops::WindowAxis& window = windows.axes[axis];
+  const int later = static_cast<int>(windows.axes.size()) - 1 - axis;
+  const auto multiples = [&](const Dim& length, std::int64_t step, int trailing) {
+    Value* list =
+        formats::with_number(builder, BinaryFunction::kMultiply, formats::range(builder, x, length),
+                             static_cast<double>(step));
+    return formats::with_trailing_axes(builder, list, trailing);
+  };
+  Value* taps =
+      multiples(window.size, window.dilation, later + static_cast<int>(windows.axes.size()));
+  Value* starts = multiples(ops::axis_sizes(x)[first + axis], window.stride, later);
+  return formats::with_number(builder, BinaryFunction::kSubtract,
+                              ops::binary(builder, BinaryFunction::kAdd, taps, starts),
+                              static_cast<double>(window.pad_before));
+}
+
 Value* to_channels_last(Builder& builder, Value* x) {
   return ops::change_layout(builder, x, channels_last(x->rank()));
 }
@@ -223,6 +284,12 @@ Value* pool(Operator& op, PoolFunction function, Value* x, const Result& result)
   windows.ceil_mode = op.flag("ceil_mode");
   if (x->rank() == 3) windows.axes.emplace(windows.axes.begin());
   const bool count_padding = function == PoolFunction::kAverage && op.flag("count_include_pad");
+  // ONNX's own tests count what such a window overhangs, and ONNX Runtime does not.
+  const auto is_dilated = [](const ops::WindowAxis& axis) { return axis.dilation > 1; };
+  support(!count_padding || !windows.ceil_mode || op.has("pads") ||
+              std::ranges::none_of(windows.axes, is_dilated),
+          "count_include_pad with ceil_mode and dilations but no pads, whose divisor is disputed; "
+          "give pads of 0 for ONNX Runtime's");
   Value* y = formats::pool(builder, windows, {function, {}, count_padding},
                            to_channels_last(builder, as_image(builder, x)), result);
   return restore_layout(builder, y, x->rank());

@@ -11,6 +11,11 @@ formats::Windows read_windows(Operator& op, const Integers& sizes);
 /// The same for the kernel_shape over the spatial axes of x. By default it is that of the weights.
 formats::Windows read_kernel(Operator& op, const Value* x, const Value* weights = nullptr);
 
+/// The position along a spatial axis of each tap of each window, as int64 of shape
+/// [taps..., windows...] but for sizes of 1. The axes of x from `first` on count the windows.
+Value* window_places(Builder& builder, const formats::Windows& windows, int axis, Value* x,
+                     int first);
+
 /// Move axis 1 to the back, and back again.
 Value* to_channels_last(Builder& builder, Value* x);
 Value* to_channels_first(Builder& builder, Value* y);
