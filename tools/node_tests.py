@@ -20,9 +20,9 @@ from typing import Any, Literal
 import numpy as np
 from onnx.backend.test.case.test_case import TestCase
 from onnx.backend.test.loader import load_model_tests
-from onnx_backend import SanderlingBackend, to_array
 
 import sanderling as sl
+from onnx_backend import SanderlingBackend, to_array
 
 REFUSED_LIST = Path(__file__).resolve().parents[1] / "tests/python/onnx_refused_cases.txt"
 SECONDS_PER_CASE = 120
@@ -148,6 +148,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("patterns", nargs="*", help="parts of the names of the cases to run")
     parser.add_argument("--update", action="store_true", help="rewrite the list of refused cases")
+    parser.add_argument("--list", type=Path, default=REFUSED_LIST, help="where that list is")
     arguments = parser.parse_args()
     if arguments.update and arguments.patterns:
         parser.error("--update needs every case, so give no pattern")
@@ -155,7 +156,7 @@ def main() -> int:
     report(outcomes)
     if arguments.update:
         refused = [each.name for each in outcomes if each.verdict == "refused"]
-        REFUSED_LIST.write_text("".join(f"{name}\n" for name in refused), encoding="utf-8")
+        arguments.list.write_text("".join(f"{name}\n" for name in refused), encoding="utf-8")
     return int(any(each.verdict == "wrong" for each in outcomes))
 
 

@@ -50,6 +50,6 @@ def single(kind, *operands, opset=18, outputs=1, **attributes):
 
 def parse(text, *, opset=18):
     """The bytes of a graph, and any functions after it, in ONNX's text syntax."""
-    imports = f'"" : {opset}, "local" : 1, "ai.onnx.ml" : 4, "ai.onnx.preview.training" : 1'
+    imports = f'"" : {opset}, "local" : 1'
     model = parser.parse_model(f"<ir_version: 10, opset_import: [{imports}]> {text}")
     return model.SerializeToString()

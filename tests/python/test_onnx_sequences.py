@@ -30,11 +30,12 @@ def model_of(nodes, *, outputs="y", sizes="N, 3"):
         "s = SplitToSequence(x, two)  y = SequenceLength(s)",
         "s = SplitToSequence<keepdims = 0>(x)  y = ConcatFromSequence<axis = -1, new_axis = 1>(s)",
         "s = SplitToSequence(x, two)  t = SequenceErase(s, p)  y = ConcatFromSequence<axis = 0>(t)",
-        "s = SplitToSequence<axis = 1>(x)  t = SequenceErase(s)  y = ConcatFromSequence<axis = 0>(t)",
+        "s = SplitToSequence<axis=1>(x)  t = SequenceErase(s)  y = ConcatFromSequence<axis=0>(t)",
         "s = SplitToSequence(x)  t = SequenceInsert(s, x, p)  y = ConcatFromSequence<axis = 0>(t)",
-        "s = SplitToSequence(x)  t = SequenceInsert(s, x, back)  y = ConcatFromSequence<axis = 0>(t)",
+        "s = SplitToSequence(x)  t = SequenceInsert(s, x, back)  y = ConcatFromSequence<axis=0>(t)",
         "e = SequenceEmpty()  s = SequenceInsert(e, x)  t = Identity(s)  y = SequenceAt(t, zero)",
-        "r = ReduceMax<keepdims = 0>(x)  s = SequenceConstruct(x, r, x)  a = SequenceAt(s, p)  y = Neg(a)",
+        """r = ReduceMax<keepdims = 0>(x)  s = SequenceConstruct(x, r, x)
+           a = SequenceAt(s, p)  y = Neg(a)""",
     ],
 )
 def test_sequence_operators(nodes, sizes):
@@ -48,7 +49,8 @@ def test_pieces_of_a_sequence_have_sizes_of_their_own():
 
 
 def test_two_sequences_grow_from_one():
-    nodes = """s = SplitToSequence(x)  n = Neg(x)  a = SequenceInsert(s, x)  b = SequenceInsert(s, n)
+    nodes = """s = SplitToSequence(x)  n = Neg(x)
+               a = SequenceInsert(s, x)  b = SequenceInsert(s, n)
                y = ConcatFromSequence<axis = 0>(a)  z = ConcatFromSequence<axis = 0>(b)
                w = ConcatFromSequence<axis = 0>(s)"""
     assert_runs_agree(model_of(nodes, outputs="y, z, w"), [X, 0])
@@ -76,7 +78,7 @@ def test_if_gives_a_sequence_to_a_deferred_part():
         c = Equal(p, zero)
         s, r = If(c) <
             then_branch = t () => (a, b) { a = SplitToSequence(x)  b = Neg(x) },
-            else_branch = e () => (a, b) { a = SequenceConstruct(x)  b = ReduceMax<keepdims = 0>(x) }>
+            else_branch = e () => (a, b) { a = SequenceConstruct(x)  b = ReduceMax<keepdims=0>(x) }>
         last = SequenceAt(s, back)
         sum = Add(last, r)
         t = SequenceInsert(s, sum)
@@ -87,7 +89,8 @@ def test_if_gives_a_sequence_to_a_deferred_part():
 def test_sequence_map():
     nodes = """
         s = SplitToSequence(x, two)
-        a, b = SequenceMap(s, s, p) <body = f (float[] u, float[] v, int64 k) => (float[] m, int64[] n) {
+        a, b = SequenceMap(s, s, p) <
+          body = f (float[] u, float[] v, int64 k) => (float[] m, int64[] n) {
             top = ReduceMax(x)
             w = Mul(u, v)
             m = Add(w, top)

@@ -41,8 +41,7 @@ void append_packed(Field& field, Integers& values) {
 }
 
 template <typename Float>
-void append_packed(Field& field, std::vector<Float>& values) {
-  const std::string_view packed = text(field);
+void append_floats(std::string_view packed, std::vector<Float>& values) {
   const auto bytes = std::as_bytes(std::span(packed));
   formats::require(bytes.size() % sizeof(Float) == 0, "a list of floats ends inside a number");
   for (std::size_t i = 0; i < bytes.size() / sizeof(Float); ++i) {
@@ -68,13 +67,17 @@ Property read_property(Field field) {
 
 TensorMessage read_tensor(Field field) {
   TensorMessage tensor;
+  std::string_view packed_floats;
   while (field.next()) {
     switch (field.tag_and_type()) {
       case varint(1): tensor.shape.push_back(field.get_int64()); break;
       case delimited(1): append_packed(field, tensor.shape); break;
       case varint(2): tensor.data_type = field.get_int64(); break;
       case fixed32(4): tensor.floats.push_back(field.get_float()); break;
-      case delimited(4): append_packed(field, tensor.floats); break;
+      case delimited(4):
+        packed_floats = text(field);
+        append_floats(packed_floats, tensor.floats);
+        break;
       // Fields 5, 7 and 11 hold int32, int64 and uint64.
       case varint(5):
       case varint(7):
@@ -86,11 +89,18 @@ TensorMessage read_tensor(Field field) {
       case delimited(8): tensor.name = text(field); break;
       case delimited(9): tensor.raw_data = text(field); break;
       case fixed64(10): tensor.doubles.push_back(field.get_double()); break;
-      case delimited(10): append_packed(field, tensor.doubles); break;
+      case delimited(10): append_floats(text(field), tensor.doubles); break;
       case delimited(13): tensor.external_data.push_back(read_property(field.get_message())); break;
       case varint(14): tensor.is_external = field.get_int64() == 1; break;
       default: field.skip();
     }
+  }
+  // The messages last as long as the Model, so they should not hold a copy of its weights.
+  constexpr std::int64_t kFloatType = 1;
+  if (tensor.data_type == kFloatType && !tensor.raw_data &&
+      packed_floats.size() == std::span(tensor.floats).size_bytes()) {
+    tensor.raw_data = packed_floats;
+    tensor.floats = std::vector<float>();
   }
   return tensor;
 }
@@ -127,7 +137,7 @@ Attribute read_attribute(Field field, int depth) {
         read_graph(field.get_message(), *attribute.graph, depth + 1);
         break;
       case fixed32(7): attribute.reals.push_back(field.get_float()); break;
-      case delimited(7): append_packed(field, attribute.reals); break;
+      case delimited(7): append_floats(text(field), attribute.reals); break;
       case varint(8): attribute.integers.push_back(field.get_int64()); break;
       case delimited(8): append_packed(field, attribute.integers); break;
       case delimited(9): attribute.strings.push_back(text(field)); break;
