@@ -32,6 +32,8 @@ Value* split_batch(Builder& builder, Value* y, Value* x) {
 Value* taps_into_channels(Builder& builder, Value* x, const ops::WindowAxis& axis,
                           std::int64_t groups) {
   require(axis.pad_before >= 0 && axis.pad_after >= 0, "a window's padding is negative");
+  constexpr std::int64_t kMostTaps = 1024;  // Each is a node.
+  support(axis.size <= kMostTaps, "a window deeper than {}", kMostTaps);
   Integers pads(x->rank() * std::size_t{2});
   pads[1] = axis.pad_before;
   pads[x->rank() + 1] = axis.pad_after;

@@ -15,6 +15,8 @@
 namespace sanderling::formats {
 namespace {
 
+constexpr std::int64_t kMostPhasedTaps = 1 << 18;
+
 struct PhasedAxis {
   explicit PhasedAxis(const ops::WindowAxis& axis);
 
@@ -33,6 +35,8 @@ PhasedAxis::PhasedAxis(const ops::WindowAxis& axis) : phases(axis.stride) {
   for (std::int64_t tap = 0; tap < axis.size; ++tap) spacing = std::gcd(spacing, shift(tap));
   window.dilation = std::max<std::int64_t>(spacing, 1);
   window.size = reach / window.dilation + 1;
+  support(phases * window.size <= kMostPhasedTaps,
+          "a transposed convolution whose stride or dilated window is above {}", kMostPhasedTaps);
   taps.assign(phases * window.size, axis.size);
   for (std::int64_t tap = 0; tap < axis.size; ++tap) {
     const std::int64_t phase = tap * axis.dilation % phases;

@@ -2,9 +2,10 @@
 
 import numpy as np
 import pytest
+from onnx import helper
 
 import sanderling as sl
-from onnx_models import Input, single
+from onnx_models import Input, build, single
 from oracles import assert_agrees, run_onnxruntime, seeded
 
 
@@ -65,7 +66,8 @@ def test_conv_transpose_works_out_its_padding(attributes, dynamic):
         ({"pads": [4, 0, 4, 0]}, "fit|no output"),
         ({"kernel_shape": [2, 2]}, "not that of the weights"),
         ({"output_shape": [1]}, "output_shape"),
-        ({"strides": [1 << 20, 1 << 20]}, "product is above"),
+        ({"strides": [1 << 16, 1 << 16]}, "product is above"),
+        ({"strides": [1 << 20, 1]}, "stride or dilated window"),
     ],
     ids=str,
 )
@@ -181,3 +183,18 @@ def test_causal_conv_in_pieces_is_one_padded_conv(taps):
         )
         expected = [y[..., start:end], padded[..., end : end + history]]
         assert_agrees(model, inputs[: 2 if start else 1], expected)
+
+
+@pytest.mark.parametrize("scales", [np.float32(0.01), np.float32([0.01, 0.02, 0.005])], ids=np.size)
+def test_conv_transpose_between_quantize_pairs(scales):
+    nodes = [
+        helper.make_node("DequantizeLinear", ["x", "scale", "zero"], ["real"]),
+        helper.make_node("DequantizeLinear", ["stored", "scales"], ["weights"], axis=1),
+        helper.make_node("ConvTranspose", ["real", "weights"], ["z"], strides=[2, 2], pads=[1] * 4),
+        helper.make_node("QuantizeLinear", ["z", "step", "zero"], ["y"]),
+    ]
+    x = seeded((1, 4, 5, 6), np.uint8)
+    tensors = {"x": Input(x), "stored": seeded((4, 3, 3, 4), np.int8), "scales": scales}
+    tensors |= {"scale": np.float32(0.02), "step": np.float32(0.1), "zero": np.uint8(120)}
+    model = build(nodes, tensors).SerializeToString()
+    assert_agrees(model, [x], run_onnxruntime(model, [x]), steps=1)

@@ -141,7 +141,7 @@ struct Detections {
 /// Suppresses once, by each box's best score.
 Detections detect_fast(Builder& builder, const DetectorOptions& options, Value* boxes,
                        Value* scores) {
-  Value* best = formats::reduce(builder, ReduceFunction::kMaximum, scores, {1});
+  Value* best = formats::reduce(builder, ReduceFunction::kMaximum, as_floats(builder, scores), {1});
   Value* places = suppress(builder, options, boxes, best, options.count("max_detections"))[0];
   Value* rows = as_floats(builder, builder.add(ops::Gather{0}, {scores, places}));
   const std::int64_t count =
