@@ -43,6 +43,29 @@ def convolutional() -> tuple[Any, Any]:
     return stack, keras.optimizers.Adam(0.02)
 
 
+class FusedBatchNorm(layers.Layer):  # type: ignore[misc]
+    """What Keras 2 trains a BatchNormalization with, less the running averages."""
+
+    def build(self, shape: tuple[int, ...]) -> None:
+        self.scale = self.add_weight(shape=shape[-1:], initializer="ones")
+        self.offset = self.add_weight(shape=shape[-1:], initializer="zeros")
+
+    def call(self, x: Any) -> Any:
+        return tf.compat.v1.nn.fused_batch_norm(x, self.scale, self.offset)[0]
+
+
+def fused_batch_norm() -> tuple[Any, Any]:
+    stack = [
+        layers.DepthwiseConv2D(3, strides=2, depth_multiplier=3, padding="same", use_bias=False),
+        FusedBatchNorm(),
+        layers.Activation("relu6"),
+        layers.DepthwiseConv2D(2, activation="tanh"),
+        layers.Flatten(),
+        layers.Dense(CLASSES),
+    ]
+    return stack, keras.optimizers.SGD(0.05, momentum=0.9)
+
+
 class Trainable(tf.Module):  # type: ignore[misc]
     """The four signatures that on-device training uses by convention."""
 
@@ -121,5 +144,5 @@ def make(describe: Callable[[], tuple[Any, Any]]) -> None:
 
 
 if __name__ == "__main__":
-    make(dense)
-    make(convolutional)
+    for description in (dense, convolutional, fused_batch_norm):
+        make(description)

@@ -1,7 +1,7 @@
 """Records what TensorFlow's own kernels give for each Flex operator that has a native form.
 
 It writes tests/data/training/flex_cases.json.gz, and needs TensorFlow as make_training_models.py
-does.
+does. Set TF_ENABLE_ONEDNN_OPTS=0, since the Flex delegate has only TensorFlow's plain kernels.
 """
 
 import gzip
@@ -136,16 +136,17 @@ def windows() -> Iterator[Case]:
         {"padding": "SAME", "strides": [1, 2, 2, 1]},
         {"padding": "VALID", "strides": [1, 2, 2, 1]},
         {"strides": [1, 2, 2, 1], **pads},
-        {"padding": "SAME", "strides": [1, 1, 1, 1], "dilations": [1, 2, 1, 1]},
     ]
     for how in settings:
         image, weights = x(2, 6, 5, 2), x(3, 2, 2, 3)
-        for name in ("Conv2D", "DepthwiseConv2dNative")[: 1 if "dilations" in how else 2]:
+        for name in ("Conv2D", "DepthwiseConv2dNative"):
             gradient = x(*getattr(tf.raw_ops, name)(input=image, filter=weights, **how).shape)
             yield name, [image, weights], how
             yield f"{name}BackpropFilter", [image, ints(*weights.shape), gradient], how
             yield f"{name}BackpropInput", [ints(*image.shape), weights, gradient], how
-    yield "Conv2D", [x(1, 4, 4, 4), x(2, 2, 2, 6)], settings[0]
+    # TensorFlow has no gradients for these two on a processor.
+    yield "Conv2D", [x(1, 4, 4, 4), x(2, 2, 2, 6)], settings[1]
+    yield "Conv2D", [x(2, 6, 5, 2), x(3, 2, 2, 3)], settings[0] | {"dilations": [1, 2, 1, 1]}
     for setting in settings[:3]:
         how = setting | {"ksize": [1, 3, 2, 1]}
         image = np.round(x(2, 6, 5, 2) / 4)

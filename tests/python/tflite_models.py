@@ -194,3 +194,25 @@ def cut_out(model, operator):
     builder.subgraph.operators = [alone]
     builder.subgraph.inputs = [i for i in alone.inputs if builder.subgraph.tensors[i].buffer == 0]
     return builder.finish(), [indices[i] for i in builder.subgraph.inputs]
+
+
+def declared(*shape, dtype=np.float32, is_input=False, **quantization):
+    """A tensor as a converter declares it, with -1 for a dynamic size."""
+    fields = {"hasRank": True, "shapeSignature": list(shape) if -1 in shape else None}
+    array = np.zeros([abs(size) for size in shape], dtype)
+    return Tensor(array, is_input=is_input, fields=fields, **quantization)
+
+
+def add_input(builder, *shape, **options):
+    return builder.add_tensor(declared(*shape, is_input=True, **options))
+
+
+def apply(builder, kind, *operands, result=None, options=None):
+    """Adds an operator with one output, by default declared like the first operand. Operands are
+    indices, or arrays for constants."""
+    inputs = [each if type(each) is int else builder.add_tensor(each) for each in operands]
+    if result is None:
+        like = builder.subgraph.tensors[inputs[0]]
+        names = ("shape", "shapeSignature", "type", "hasRank", "quantization")
+        result = Tensor(np.zeros(()), fields={name: getattr(like, name) for name in names})
+    return builder.add_operator(kind, inputs, [result], options)[0]
