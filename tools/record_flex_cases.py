@@ -169,11 +169,17 @@ def record(name: str, operands: list[Any], attributes: dict[str, Any]) -> dict[s
         function(**arguments)
     node = graph.get_operations()[-1].node_def
     del node.input[:]
+    outputs = tf.nest.flatten(function(**arguments))
+    # A batch normalisation leaves its last outputs unset.
+    statistics = 2 if attributes.get("is_training") and "Grad" not in name else 0
+    compared = 3 + statistics if "BatchNorm" in name else len(outputs)
+    outputs[compared:] = map(np.zeros_like, outputs[compared:])
     return {
         "type": name,
         "node": node.SerializeToString(deterministic=True).hex(),
         "inputs": [as_json(each) for each in tf.nest.flatten(operands)],
-        "outputs": [as_json(each) for each in tf.nest.flatten(function(**arguments))],
+        "outputs": [as_json(each) for each in outputs],
+        "compared": compared,
     }
 
 

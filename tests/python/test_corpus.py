@@ -1,14 +1,25 @@
 """Real models beside their own runtimes."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pytest
 from ai_edge_litert import schema_py_generated as schema
+from ai_edge_litert.interpreter import Interpreter, OpResolverType
 from PIL import Image
 
 import sanderling as sl
-from oracles import assert_agrees, assert_agrees_with_home, litert_tensors
+from oracles import (
+    assert_agrees,
+    assert_agrees_with_home,
+    distance,
+    litert_tensors,
+    run_in_order,
+    run_litert,
+    run_onnxruntime,
+    seeded,
+)
 from tflite_models import cut_out
 
 
@@ -27,11 +38,16 @@ IMAGENET = Pixels((123.675, 116.28, 103.53), (58.395, 57.12, 57.375))
 
 # None marks a model that takes no image.
 MODELS = {
+    "tflite/deeplabv3_257_float_metadata.tflite": SIGNED,
+    "tflite/deeplabv3_mnv2_dm05_513_uint8.tflite": Pixels(128, 128),
+    "tflite/face_detection_full_range_sparse.tflite": SIGNED,
     "tflite/face_detection_short_range.tflite": SIGNED,
+    "tflite/micro_speech_int8.tflite": None,
     "tflite/mlperf_ad_float.tflite": None,
     "tflite/mlperf_ad_int8.tflite": None,
     "tflite/mlperf_ic_float.tflite": RAW,
     "tflite/mlperf_ic_int8.tflite": RAW,
+    "tflite/mlperf_kws_float.tflite": None,
     "tflite/mlperf_kws_int8.tflite": None,
     "tflite/mlperf_vww_float.tflite": UNIT,
     "tflite/mlperf_vww_int8.tflite": UNIT,
@@ -46,6 +62,9 @@ MODELS = {
     "tflite/mobilenet_v2_1.0_224_torch_int8_nchw.tflite": IMAGENET,
     "tflite/mobilenet_v2_1.0_224_uint8.tflite": Pixels(128, 128),
     "tflite/mobilenet_v3_small_224_uint8.tflite": Pixels(128, 127),
+    "tflite/movenet_lightning_int8.tflite": RAW,
+    "tflite/selfie_segmentation.tflite": UNIT,
+    "tflite/ssd_mobilenet_v1_coco_uint8_metadata.tflite": Pixels(128, 128),
     "tflite/ultraface_slim_320.tflite": SIGNED,
     "onnx/mnist_external/mnist.onnx": UNIT,
     "onnx/samplenet.onnx": Pixels(120, 51),
@@ -68,8 +87,8 @@ MISSES = {
 }
 
 
-def seeded_input(info, shape=None):
-    generator = np.random.default_rng(0)
+def seeded_input(info, shape=None, seed=0):
+    generator = np.random.default_rng(seed)
     shape = shape or info.example_shape
     if info.dtype == np.float32:
         return generator.random(shape, np.float32)
@@ -135,3 +154,166 @@ def test_dynamic_dimensions_take_other_sizes(corpus, name, shape):
     (info,) = sl.load(corpus / name, optimize=False).signature().inputs
     assert -1 in info.shape
     assert_agrees_with_home(corpus / name, seeded_input(info, shape))
+
+
+def below(end):
+    return lambda shape: np.random.default_rng(0).integers(end, size=shape).astype(np.int32)
+
+
+def sound(shape):
+    """Two tones, under noise."""
+    time = np.arange(np.prod(shape)).reshape(shape)
+    return np.float32(0.3 * np.sin(time / 8) + 0.2 * np.sin(time / 5) + seeded(shape) / 100)
+
+
+# These get seeded inputs, but where a place is given an array, or a function of the shape.
+OTHERS = {
+    "tflite/basic_pitch.tflite": {0: sound},
+    "tflite/dtln_1_dynamic_range.tflite": {},
+    "tflite/dtln_1_float.tflite": {},
+    "tflite/dtln_aec_128_1.tflite": {},
+    "tflite/dynamic_shapes.tflite": {2: np.float32([[37]])},
+    "tflite/keyword_svdf_scrambled.tflite": {},
+    "tflite/l2_norm_composite.tflite": {},
+    "tflite/lstm.tflite": {},
+    "tflite/mnist_lstm_float.tflite": {},
+    "tflite/mnist_lstm_int8.tflite": {},
+    "tflite/multi_subgraphs_while.tflite": {},
+    "tflite/nested_while.tflite": {0: np.array(1, np.float32)},
+    "tflite/qwen_fc_blockwise_quantized.tflite": {},
+    "tflite/recommendation_rnn_i10o100.tflite": {0: below(1000)},
+    "tflite/simple_add_dynamic_shape.tflite": {},
+    "tflite/static_w8_a16_quantized_k_einsum.tflite": {},
+    "tflite/text_classifier_metadata.tflite": {0: below(1000)},
+    "tflite/torchaudio_conformer.tflite": {1: lambda shape: seeded(shape) > 2},
+    "tflite/yamnet_metadata.tflite": {0: sound},
+    "onnx/basic_pitch.onnx": {0: sound},
+    "onnx/dtln_1.onnx": {},
+    "onnx/magika_standard_v3_3.onnx": {0: below(257)},
+}
+
+
+def inputs_for(signature, given, seed=0):
+    def make(place, info):
+        if place not in given:
+            return seeded_input(info, seed=seed + place)
+        return given[place](info.example_shape) if callable(given[place]) else given[place]
+
+    return {info.name: make(place, info) for place, info in enumerate(signature.inputs)}
+
+
+@pytest.mark.parametrize("name", OTHERS)
+def test_a_model_of_no_image_agrees_with_its_own_runtime(corpus, name):
+    signature = sl.load(corpus / name, optimize=False).signature()
+    assert_agrees_with_home(corpus / name, *inputs_for(signature, OTHERS[name]).values())
+
+
+def litert(path, resolver=OpResolverType.BUILTIN_REF, **options):
+    return Interpreter(str(path), experimental_op_resolver_type=resolver, **options)
+
+
+BY_SIGNATURE = {
+    "tflite/call_once_mul.tflite": {},
+    "tflite/multi_signature_def.tflite": {},
+    "tflite/multi_signatures.tflite": {},
+    "tflite/reverse_signature_model.tflite": {},
+    "tflite/toy_transformer_kv_cache.tflite": {2: below(100), 3: below(100)},
+    "tflite/training_linear.tflite": {},
+}
+
+
+@pytest.mark.parametrize("optimize", [False, True])
+@pytest.mark.parametrize("name", BY_SIGNATURE)
+def test_every_signature_in_turn(corpus, name, optimize):
+    model, interpreter = sl.load(corpus / name, optimize=optimize), litert(corpus / name)
+    assert model.signatures.keys() == interpreter.get_signature_list().keys()
+    session = model.session()
+    for turn, key in enumerate([*model.signatures] * 2):
+        inputs = inputs_for(model.signatures[key], BY_SIGNATURE[name], seed=10 * turn)
+        ours = session.run(inputs, signature=key)
+        theirs = interpreter.get_signature_runner(key)(**inputs)
+        assert ours.keys() == theirs.keys()
+        for output, expected in theirs.items():
+            assert distance(ours[output], expected) <= 1e-4 * abs(expected).max(), (key, output)
+
+
+WORDS = np.array([b"", b"a", b"caf\xc3\xa9", *(b"word" * count for count in range(1, 8))])
+WITH_STRINGS = {
+    "tflite/gather_string.tflite": [WORDS, np.int64([9, 0, 2])],
+    "tflite/string_input_model_with_signature.tflite": [WORDS[:6].reshape(2, 3)],
+    "tflite/while_op_with_forwarding_input.tflite": [np.int32([5]), WORDS[2:3]],
+}
+
+
+@pytest.mark.parametrize("optimize", [False, True])
+@pytest.mark.parametrize("name", WITH_STRINGS)
+def test_strings_go_in_and_out(corpus, name, optimize):
+    inputs = WITH_STRINGS[name]
+    ours = run_in_order(sl.load(corpus / name, optimize=optimize), inputs)
+    theirs = run_litert((corpus / name).read_bytes(), inputs)
+    decoded = [
+        np.char.decode(y.astype(bytes), "utf-8") if y.dtype.kind in "OS" else y for y in theirs
+    ]
+    assert [y.tolist() for y in ours] == [y.tolist() for y in decoded]
+
+
+WAKE_WORD = "tflite/wake_word_okay_nabu_int8.tflite"
+
+
+@pytest.mark.filterwarnings("ignore:.*experimental_preserve_all_tensors")
+@pytest.mark.parametrize("optimize", [False, True])
+def test_a_stream_through_int8_variables(corpus, optimize):
+    """The output is all but zero on noise, so the last layer's state is compared too. Both are held
+    to the criterion of assert_agrees_with_home."""
+    last_state, its_tensor = "stream_5/states", 55
+    frames = seeded((200, 1, 3, 40), np.int8)
+
+    def at_home(resolver):
+        interpreter = litert(corpus / WAKE_WORD, resolver, experimental_preserve_all_tensors=True)
+        run = interpreter.get_signature_runner()
+        return [(*run(input_audio=x).values(), interpreter.get_tensor(its_tensor)) for x in frames]
+
+    def step(x):
+        state = session.read_variable(last_state)
+        return (*session.run({"input_audio": x}).values(), state)
+
+    session = sl.load(corpus / WAKE_WORD, optimize=optimize).session()
+    assert all(each.quantization for each in session.variables())
+    runs = [map(step, frames), at_home(OpResolverType.BUILTIN_REF), at_home(OpResolverType.AUTO)]
+    outputs, states = zip(*(map(np.stack, zip(*run, strict=True)) for run in runs), strict=True)
+    for ours, reference, optimized in (outputs, states):
+        assert distance(ours, reference) <= distance(optimized, reference) + 2
+
+
+VOICE = "onnx/silero_vad.onnx"
+
+
+@pytest.mark.parametrize(("rate", "length"), [(16000, 576), (8000, 288)])
+def test_a_stream_through_the_branches_of_an_onnx_model(corpus, rate, length):
+    state = np.zeros((2, 2, 128), np.float32)
+    for x in sound((3, 2, length)):
+        inputs = [x, state, np.array(rate, np.int64)]
+        assert_agrees_with_home(corpus / VOICE, *inputs)
+        state = run_onnxruntime(corpus / VOICE, inputs)[1]
+
+
+# LiteRT's wheel cannot run Flex operators, and the last three are refused.
+TESTED_ELSEWHERE = {
+    "tflite/multi_add_flex.tflite": "test_tflite_flex.py",
+    "tflite/training_linear_flex.tflite": "test_training.py",
+    "tflite/split_concat_edgetpu.tflite": "test_bad_models.py",
+    "tflite/whitespace_tokenizer_flex.tflite": "test_bad_models.py",
+    "onnx/mnist_2017.onnx": "test_bad_models.py",
+}
+
+
+def test_every_model_of_the_corpus_is_tested(corpus):
+    files = {
+        path.relative_to(corpus).as_posix()
+        for suffix in ("onnx", "tflite")
+        for path in corpus.rglob(f"*.{suffix}")
+    }
+    here = {*MODELS, *OTHERS, *BY_SIGNATURE, *WITH_STRINGS, WAKE_WORD, VOICE}
+    assert files - here == TESTED_ELSEWHERE.keys()
+    for name, module in TESTED_ELSEWHERE.items():
+        assert name in Path(__file__).with_name(module).read_text(encoding="utf-8")

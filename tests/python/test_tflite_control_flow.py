@@ -240,7 +240,7 @@ def test_an_input_of_unknown_rank(shape):
     main = Builder()
     unknown = Tensor(np.zeros((), np.float32), is_input=True)
     apply(main, "ADD", main.add_tensor(unknown), add_input(main, 2, 3))
-    assert not sl.load(main.finish()).signature().inputs[0].has_rank
+    assert sl.load(main.finish()).signature().inputs[0].shape is None
     check(main, seeded(shape), seeded((2, 3)))
 
 

@@ -39,13 +39,6 @@ def flex_model(kind, operands, results, options):
     return builder.finish()
 
 
-def meaningful(case, outputs):
-    """TensorFlow leaves the last outputs of a batch normalisation and of its gradient unset."""
-    if "BatchNorm" in case["type"]:
-        return outputs[: 3 if "Grad" in case["type"] else 5]
-    return outputs
-
-
 @pytest.mark.parametrize("form", ["constant lists", "fixed shapes", "dynamic shapes"])
 @pytest.mark.parametrize("case", CASES, ids=[each["type"] for each in CASES])
 def test_agrees_with_tensorflow(case, form):
@@ -60,7 +53,7 @@ def test_agrees_with_tensorflow(case, form):
     for optimize in (False, True):
         given = [each.array for each in operands if each.is_input]
         results = run_in_order(sl.load(model, optimize=optimize), given)
-        for ours, theirs in meaningful(case, list(zip(results, expected, strict=True))):
+        for ours, theirs in list(zip(results, expected, strict=True))[: case["compared"]]:
             allowed = 1e-5 * np.abs(theirs).max(initial=0) if theirs.dtype.kind == "f" else 0
             np.testing.assert_allclose(ours, theirs, rtol=0, atol=allowed, strict=True)
 

@@ -1,77 +1,13 @@
-"""Variables, hash tables and signatures: the corpus beside LiteRT, and models built here."""
+"""Variables, hash tables and the signatures that share them."""
 
 import numpy as np
 import pytest
-from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
 import sanderling as sl
-from oracles import distance, run_in_order, run_litert, seeded
+from oracles import run_in_order, run_litert, seeded
 from tflite_models import Builder, Tensor, add_input, apply, declared, handle, table
 
 both_ways = pytest.mark.parametrize("optimize", [False, True])
-
-
-def litert(model, **options):
-    resolver = OpResolverType.BUILTIN_REF
-    return Interpreter(model_content=model, experimental_op_resolver_type=resolver, **options)
-
-
-def assert_calls_agree(model, calls, optimize):
-    """Makes the calls, each a key and its inputs, in one Session and in one interpreter."""
-    session, interpreter = sl.load(model, optimize=optimize).session(), litert(model)
-    for turn, (key, inputs) in enumerate(calls):
-        ours = session.run(inputs, signature=key)
-        theirs = interpreter.get_signature_runner(key)(**inputs)
-        assert ours.keys() == theirs.keys()
-        for name, expected in theirs.items():
-            is_float = expected.dtype.kind == "f"
-            allowed = 1e-5 * np.abs(expected).max() if is_float else 0
-            assert distance(ours[name], expected) <= allowed, (key, name, turn)
-
-
-@both_ways
-@pytest.mark.parametrize(
-    "name",
-    [
-        "call_once_mul",
-        "multi_signature_def",
-        "multi_signatures",
-        "multi_subgraphs_while",
-        "reverse_signature_model",
-        "training_linear",
-    ],
-)
-def test_every_signature_in_turn(corpus, name, optimize):
-    model = (corpus / "tflite" / f"{name}.tflite").read_bytes()
-    signatures = sl.load(model).signatures
-    assert signatures.keys() == litert(model).get_signature_list().keys()
-    calls = [
-        (
-            key,
-            {x.name: seeded(x.example_shape, seed=9 * turn + i) for i, x in enumerate(each.inputs)},
-        )
-        for turn in range(3)
-        for key, each in signatures.items()
-    ]
-    assert_calls_agree(model, calls, optimize)
-
-
-@both_ways
-def test_a_stream_through_int8_variables(corpus, optimize):
-    model = (corpus / "tflite/wake_word_okay_nabu_int8.tflite").read_bytes()
-    session = sl.load(model, optimize=optimize).session()
-    # The output is all but zero on noise, so the last layer's state is compared too.
-    interpreter = litert(model, experimental_preserve_all_tensors=True)
-    runner = interpreter.get_signature_runner()
-    state, read_state = "stream_5/states", 55
-    for index, frame in enumerate(seeded((200, 1, 3, 40), np.int8)):
-        before = session.read_variable(state)
-        (ours,) = session.run({"input_audio": frame}).values()
-        (theirs,) = runner(input_audio=frame).values()
-        assert distance(ours, theirs) <= 1, index
-        assert distance(before, interpreter.get_tensor(read_state)) <= 2, index
-    assert np.ptp(before) > 20
-    assert all(each.quantization for each in session.variables())
 
 
 def assign(builder, variable, value):
@@ -107,11 +43,11 @@ def test_containers_keep_variables_apart(optimize):
     x = add_input(main, 2)
     outputs = {name: add_to(main, main.add_variable("v", name), x) for name in "ab"}
     main.add_signature("add", {"x": x}, outputs)
-    assert_calls_agree(main.finish(), [("add", {"x": seeded((2,))})] * 3, optimize)
-    assert sorted(each.name for each in sl.load(main.finish()).session().variables()) == [
-        "a/v",
-        "b/v",
-    ]
+    session = sl.load(main.finish(), optimize=optimize).session()
+    for turn in (1, 2, 3):
+        sums = {name: y.tolist() for name, y in session.run({"x": np.float32([1, 0])}).items()}
+        assert sums == {"a": [1 + turn, 2], "b": [10 + turn, 20]}
+    assert sorted(each.name for each in session.variables()) == ["a/v", "b/v"]
 
 
 def add_loop(builder, variable, step):

@@ -67,7 +67,8 @@ Results input_gradient(Operator& op) {
   Builder& builder = op.builder();
   Value* shape = op.input(0);
   Value* gradient = image_input(op, 2);
-  support(shape->shape() == Dims{4}, "sizes of shape {}", to_string(shape->shape()));
+  formats::require_rank(shape, 1, "sizes");
+  support(formats::fixed_size(shape, 0, "sizes") == 4, "sizes without the batch and channels");
   const std::optional<Dims>& sizes = shape->fact.contents;
   const std::int64_t channels = sizes && sizes->back().is_constant()
                                     ? sizes->back().value()
