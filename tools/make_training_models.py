@@ -104,15 +104,7 @@ class Trainable(tf.Module):  # type: ignore[misc]
         return restored
 
 
-def convert(model: Trainable) -> bytes:
-    x = tf.TensorSpec([None, SIDE, SIDE, 1], tf.float32)
-    y = tf.TensorSpec([None, CLASSES], tf.float32)
-    path = tf.TensorSpec([], tf.string)
-    inputs = {"train": [x, y], "infer": [x], "save": [path], "restore": [path]}
-    signatures = {
-        key: tf.function(getattr(model, key)).get_concrete_function(*specifications)
-        for key, specifications in inputs.items()
-    }
+def convert_signatures(model: Any, signatures: dict[str, Any]) -> bytes:
     with tempfile.TemporaryDirectory() as folder:
         tf.saved_model.save(model, folder, signatures=signatures)
         converter = tf.lite.TFLiteConverter.from_saved_model(folder)
@@ -122,6 +114,18 @@ def convert(model: Trainable) -> bytes:
         ]
         converter.experimental_enable_resource_variables = True
         return bytes(converter.convert())
+
+
+def convert(model: Trainable) -> bytes:
+    x = tf.TensorSpec([None, SIDE, SIDE, 1], tf.float32)
+    y = tf.TensorSpec([None, CLASSES], tf.float32)
+    path = tf.TensorSpec([], tf.string)
+    inputs = {"train": [x, y], "infer": [x], "save": [path], "restore": [path]}
+    signatures = {
+        key: tf.function(getattr(model, key)).get_concrete_function(*specifications)
+        for key, specifications in inputs.items()
+    }
+    return convert_signatures(model, signatures)
 
 
 def make_batches() -> tuple[Any, Any]:
@@ -143,6 +147,21 @@ def make(describe: Callable[[], tuple[Any, Any]]) -> None:
     np.savez(FOLDER / f"{describe.__name__}.npz", x=x, y=y, losses=losses, logits=logits)
 
 
+def make_recurrent() -> None:
+    """For inference alone. With dynamic sizes, Keras's loops keep TensorFlow's lists of tensors."""
+    keras.utils.set_random_seed(0)
+    stack = [layers.Bidirectional(layers.GRU(3, return_sequences=True)), layers.LSTM(CLASSES)]
+    network = keras.Sequential([keras.Input((None, SIDE)), *stack])
+    model = tf.Module()
+    model.state = [each.value for each in network.variables]
+    infer = tf.function(lambda x: {"logits": network(x)})
+    signature = infer.get_concrete_function(tf.TensorSpec([None, None, SIDE], tf.float32))
+    (FOLDER / "recurrent.tflite").write_bytes(convert_signatures(model, {"infer": signature}))
+    x = make_batches()[0][0, :3, :5, :, 0]
+    np.savez(FOLDER / "recurrent.npz", x=x, logits=infer(x)["logits"])
+
+
 if __name__ == "__main__":
     for description in (dense, convolutional, fused_batch_norm):
         make(description)
+    make_recurrent()

@@ -183,11 +183,10 @@ OTHERS = {
     "tflite/qwen_fc_blockwise_quantized.tflite": {},
     "tflite/recommendation_rnn_i10o100.tflite": {0: below(1000)},
     "tflite/simple_add_dynamic_shape.tflite": {},
-    "tflite/static_w8_a16_quantized_k_einsum.tflite": {},
     "tflite/text_classifier_metadata.tflite": {0: below(1000)},
     "tflite/torchaudio_conformer.tflite": {1: lambda shape: seeded(shape) > 2},
     "tflite/yamnet_metadata.tflite": {0: sound},
-    "onnx/basic_pitch.onnx": {0: sound},
+    "onnx/basic_pitch.onnx": {},
     "onnx/dtln_1.onnx": {},
     "onnx/magika_standard_v3_3.onnx": {0: below(257)},
 }
@@ -241,7 +240,6 @@ WORDS = np.array([b"", b"a", b"caf\xc3\xa9", *(b"word" * count for count in rang
 WITH_STRINGS = {
     "tflite/gather_string.tflite": [WORDS, np.int64([9, 0, 2])],
     "tflite/string_input_model_with_signature.tflite": [WORDS[:6].reshape(2, 3)],
-    "tflite/while_op_with_forwarding_input.tflite": [np.int32([5]), WORDS[2:3]],
 }
 
 
@@ -255,6 +253,19 @@ def test_strings_go_in_and_out(corpus, name, optimize):
         np.char.decode(y.astype(bytes), "utf-8") if y.dtype.kind in "OS" else y for y in theirs
     ]
     assert [y.tolist() for y in ours] == [y.tolist() for y in decoded]
+
+
+FORWARDING = "tflite/while_op_with_forwarding_input.tflite"
+
+
+@pytest.mark.parametrize("optimize", [False, True])
+def test_a_loop_forwards_a_string(corpus, optimize):
+    """LiteRT cannot give this string back, so only the numbers are compared with it."""
+    inputs = [np.int32([5]), WORDS[2:3]]
+    *numbers, string = run_in_order(sl.load(corpus / FORWARDING, optimize=optimize), inputs)
+    tensor = litert_tensors((corpus / FORWARDING).read_bytes(), inputs)
+    assert numbers == [tensor(9), tensor(10)]
+    assert string.tolist() == ["café"]
 
 
 WAKE_WORD = "tflite/wake_word_okay_nabu_int8.tflite"
@@ -297,6 +308,26 @@ def test_a_stream_through_the_branches_of_an_onnx_model(corpus, rate, length):
         state = run_onnxruntime(corpus / VOICE, inputs)[1]
 
 
+EINSUM = "tflite/static_w8_a16_quantized_k_einsum.tflite"
+
+
+def test_a_product_that_litert_gets_wrong_agrees_with_arithmetic(corpus):
+    """LiteRT's BATCH_MATMUL takes weights with a scale for each column to have a scale of 0."""
+    data = (corpus / EINSUM).read_bytes()
+    signature = sl.load(data, optimize=False).signature()
+    x = seeded_input(signature.inputs[0]) // np.int16(4)
+    assert not run_litert(data, [x])[0].any()
+    model = schema.ModelT.InitFromPackedBuf(data)
+    stored = model.subgraphs[0].tensors[1]
+    weights = model.buffers[stored.buffer].data.view(np.int8).reshape(stored.shape)
+    x_scale, y_scale = (
+        each[0].quantization.scales[0] for each in (signature.inputs, signature.outputs)
+    )
+    steps = np.float64(x) @ weights * stored.quantization.scale * x_scale / y_scale
+    expected = np.rint(steps).clip(-(2**15), 2**15 - 1).astype(np.int16)
+    assert_agrees(data, [x], [expected.reshape(signature.outputs[0].shape)], steps=1)
+
+
 # LiteRT's wheel cannot run Flex operators, and the last three are refused.
 TESTED_ELSEWHERE = {
     "tflite/multi_add_flex.tflite": "test_tflite_flex.py",
@@ -313,7 +344,7 @@ def test_every_model_of_the_corpus_is_tested(corpus):
         for suffix in ("onnx", "tflite")
         for path in corpus.rglob(f"*.{suffix}")
     }
-    here = {*MODELS, *OTHERS, *BY_SIGNATURE, *WITH_STRINGS, WAKE_WORD, VOICE}
+    here = {*MODELS, *OTHERS, *BY_SIGNATURE, *WITH_STRINGS, WAKE_WORD, VOICE, EINSUM, FORWARDING}
     assert files - here == TESTED_ELSEWHERE.keys()
     for name, module in TESTED_ELSEWHERE.items():
         assert name in Path(__file__).with_name(module).read_text(encoding="utf-8")

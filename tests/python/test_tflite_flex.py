@@ -14,7 +14,8 @@ from oracles import assert_agrees, run_in_order, seeded
 from tflite_models import Builder, Tensor, add_input, apply, declared, handle
 
 ROOT = Path(__file__).resolve().parents[2]
-CASES = json.loads(gzip.decompress((ROOT / "tests/data/training/flex_cases.json.gz").read_bytes()))
+DATA = ROOT / "tests" / "data" / "training"
+CASES = json.loads(gzip.decompress((DATA / "flex_cases.json.gz").read_bytes()))
 
 
 def arrays(entries):
@@ -29,6 +30,15 @@ def options_of(case):
         builder.String(case["type"])
         builder.String("?" * len(node))
     return builder.Finish().replace(b"?" * len(node), node)
+
+
+def attribute(name, value):
+    """A NodeDef of one short attribute. It and the value are in hexadecimal."""
+
+    def field(tag, content):
+        return f"{tag}{len(content) // 2:02x}{content}"
+
+    return field("2a", field("0a", name.encode().hex()) + field("12", value))
 
 
 def flex_model(kind, operands, results, options):
@@ -61,7 +71,8 @@ def test_agrees_with_tensorflow(case, form):
 def test_every_flex_rule_has_a_case():
     rules = (ROOT / "src/formats/tflite/rules").glob("flex_*.cc")
     names = {name for path in rules for name in re.findall(r'"custom:Flex(\w+)"', path.read_text())}
-    assert names - {each["type"] for each in CASES} == {"Restore", "RestoreV2", "Save", "SaveV2"}
+    in_whole_models = {name for name in names if name.startswith(("Restore", "Save", "TensorList"))}
+    assert names - in_whole_models == {each["type"] for each in CASES}
 
 
 @pytest.mark.parametrize("case", [each for each in CASES if each["type"] == "Conv2D"][-2:])
@@ -83,11 +94,37 @@ def test_flex_additions_of_the_corpus(corpus):
     assert_agrees(corpus / "tflite/multi_add_flex.tflite", inputs, [b + c + a, b + c + d])
 
 
+@pytest.mark.parametrize("optimize", [False, True])
+def test_recurrent_layers_as_loops_over_lists(optimize):
+    session = sl.load(DATA / "recurrent.tflite", optimize=optimize).session()
+    with np.load(DATA / "recurrent.npz") as record:
+        for batch in (3, 1):
+            ours = session.run({"x": record["x"][:batch]})["logits"]
+            np.testing.assert_allclose(ours, record["logits"][:batch], atol=1e-5, strict=True)
+
+
+@pytest.mark.parametrize("element_shape", [[2], [-1]])
+def test_an_item_that_was_never_set_is_zero_or_an_error(element_shape):
+    main = Builder()
+    shape, items = np.int32(element_shape), Tensor(np.float32(0), fields={"type": 14})
+    options = options_of({"type": "", "node": attribute("element_dtype", "3001")})  # float32
+    items_of = {"result": items, "options": options}
+    reserved = apply(main, "custom:FlexTensorListReserve", shape, np.int32(2), **items_of)
+    operands = [reserved, np.int32(0), add_input(main, 2)]
+    filled = apply(main, "custom:FlexTensorListSetItem", *operands, **items_of)
+    operands = [filled, add_input(main, dtype=np.int32), shape]
+    apply(main, "custom:FlexTensorListGetItem", *operands, result=declared(2))
+    model, x = sl.load(main.finish()), np.float32([1, 2])
+    assert run_in_order(model, [x, np.int32(0)])[0].tolist() == [1, 2]
+    if element_shape == [2]:
+        assert run_in_order(model, [x, np.int32(1)])[0].tolist() == [0, 0]
+    else:
+        with pytest.raises(sl.Error, match="TensorListGetItem"):
+            run_in_order(model, [x, np.int32(1)])
+
+
 def test_flex_variables():
-    # A NodeDef whose one attribute is shared_name = "v".
-    options = options_of(
-        {"type": "VarHandleOp", "node": "2a120a0b" + b"shared_name".hex() + "1203120176"}
-    )
+    options = options_of({"type": "", "node": attribute("shared_name", "120176")})  # "v"
     main = Builder()
     x = add_input(main, 2)
 

@@ -19,7 +19,13 @@ TensorKind kind_of(const schema::Tensor& tensor) {
   }
 }
 
+bool is_list(const schema::Tensor& tensor) {
+  constexpr int kVariant = 14;
+  return tensor.type() == kVariant;
+}
+
 Encoding declared_encoding(ModelFile& file, const schema::Tensor& tensor) {
+  if (is_list(tensor)) return {};
   switch (kind_of(tensor)) {
     case TensorKind::kComplex: return {DType::kFloat32};
     case TensorKind::kHandle: return {DType::kInt32};
@@ -34,6 +40,7 @@ bool states_ranks(ModelFile& file) {
 }
 
 Type declared_type(ModelFile& file, const schema::Tensor& tensor) {
+  if (is_list(tensor)) return {{}, {}, ValueKind::kSequence, /*has_rank=*/false};
   Type type{declared_encoding(file, tensor)};
   Shape shape = file.integers(tensor.shape());
   const Shape signature = file.integers(tensor.shape_signature());
@@ -43,24 +50,6 @@ Type declared_type(ModelFile& file, const schema::Tensor& tensor) {
   if (kind_of(tensor) == TensorKind::kComplex) shape.push_back(2);
   for (const std::int64_t size : shape) type.shape.push_back(size == -1 ? Dim::unknown() : size);
   return type;
-}
-
-Type with_fresh_sizes(Type type) {
-  for (Dim& size : type.shape) {
-    if (!size.is_constant()) size = Dim::unknown();
-  }
-  return type;
-}
-
-Type covering(Type a, const Type& b) {
-  if (!a.has_rank || !b.has_rank || a.rank() != b.rank()) {
-    return {.encoding = a.encoding, .shape = {}, .has_rank = false};
-  }
-  for (int axis = 0; axis < a.rank(); ++axis) {
-    Dim& size = a.shape[axis];
-    if (!size.is_constant() || size != b.shape[axis]) size = Dim::unknown();
-  }
-  return a;
 }
 
 Integers called_subgraphs(ModelFile& file, const schema::Operator& table, std::string_view type) {

@@ -38,9 +38,10 @@ std::shared_ptr<Graph> import_graph(Import& import, const Interface& interface,
   }
   const std::vector<Value*> results = importer.run(interface.outputs);
   for (std::size_t i = 0; i < results.size(); ++i) {
-    if (kind_of(importer.tensor(interface.outputs[i])) == TensorKind::kHandle) {
+    const schema::Tensor& output = importer.tensor(interface.outputs[i]);
+    if (kind_of(output) == TensorKind::kHandle || is_list(output)) {
       import.refusals.add("output", importer.tensor_name(interface.outputs[i]),
-                          "element type resource");
+                          "a resource or a list");
     }
     if (results[i] != nullptr) importer.builder().output(results[i]);
   }

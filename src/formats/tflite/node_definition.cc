@@ -24,6 +24,7 @@ enum Field : std::uint32_t {
   kValueInteger = tag_and_type(3, kVarint),
   kValueReal = tag_and_type(4, protozero::pbf_wire_type::fixed32),
   kValueBool = tag_and_type(5, kVarint),
+  kValueType = tag_and_type(6, kVarint),
   kListInteger = tag_and_type(3, kVarint),
   kListPackedIntegers = tag_and_type(3, kDelimited),
 };
@@ -82,6 +83,7 @@ NodeDefinition::Attribute NodeDefinition::read_attribute(std::string_view messag
       case kValueList: attribute.integers = read_integer_list(value.get_message()); break;
       case kValueText: attribute.text = value.get_string(); break;
       case kValueInteger:
+      case kValueType:
       case kValueBool: attribute.integer = value.get_int64(); break;
       case kValueReal: attribute.real = value.get_float(); break;
       default: value.skip();

@@ -18,7 +18,7 @@ class NodeDefinition {
   explicit NodeDefinition(std::span<const std::byte> options);
 
   std::string text(std::string_view name, std::string_view fallback) const;
-  /// Also for a bool.
+  /// Also for a bool, or TensorFlow's number for a type.
   std::int64_t integer(std::string_view name, std::int64_t fallback) const;
   float real(std::string_view name, float fallback) const;
   Integers integers(std::string_view name, const Integers& fallback) const;

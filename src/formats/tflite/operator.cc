@@ -41,6 +41,7 @@ Value* Operator::input(int index) const {
   const Operand& given = operand(index);
   support(given.kind != TensorKind::kComplex, "element type complex64");
   support(given.kind != TensorKind::kHandle, "element type resource");
+  support(given.value->type().kind == ValueKind::kTensor, "element type variant");
   return given.value;
 }
 

@@ -6,6 +6,7 @@
 #include "formats/tflite/declarations.h"
 #include "formats/tflite/node_definition.h"
 #include "graph/elements.h"
+#include "ops/control_flow.h"
 
 namespace sanderling::tflite {
 namespace {
@@ -26,7 +27,7 @@ void merge_claim(std::optional<Claim>& known, const Claim& claim) {
   if (!known || known->strength < claim.strength) {
     known = claim;
   } else if (known->strength == claim.strength) {
-    known->type = covering(known->type, claim.type);
+    known->type = ops::covering_type(known->type, claim.type);
   }
 }
 
@@ -136,6 +137,7 @@ class ResourceFinder {
 
   Claim read_claim(const schema::Tensor& output) {
     using enum Claim::Strength;
+    support(!is_list(output), "a variable that holds a list");
     const Type type = declared_type(file_, output);
     return {type.has_rank ? kRead : (states_ranks_ ? kReadWithoutRank : kNoShape), type};
   }

@@ -7,6 +7,7 @@
 #include "formats/tflite/complex.h"
 #include "formats/tflite/custom_operator.h"
 #include "formats/tflite/declarations.h"
+#include "ops/control_flow.h"
 #include "ops/state.h"
 
 namespace sanderling::tflite {
@@ -21,7 +22,8 @@ constexpr auto kTakeAnyRank = std::to_array<std::string_view>(
 void require_ranks(std::string_view type, const std::vector<Operand>& operands) {
   if (std::ranges::count(kTakeAnyRank, type) > 0) return;
   for (const Operand& operand : operands) {
-    if (operand.value && !operand.value->type().has_rank) throw NeedsRunTime("an unknown rank");
+    if (!operand.value || operand.value->type().kind != ValueKind::kTensor) continue;
+    if (!operand.value->type().has_rank) throw NeedsRunTime("an unknown rank");
   }
 }
 
@@ -44,6 +46,7 @@ void SubgraphImporter::add_input(std::int64_t index, const Shape* shape) {
   const schema::Tensor& input = tensor(index);
   const auto add = [&] {
     support(kind_of(input) != TensorKind::kHandle, "element type resource");
+    support(!is_list(input), "element type variant");
     Type type = declared_type(file(), input);
     // No shape means a scalar, unless this file says so when a tensor has a rank.
     if (!type.has_rank && !source().states_ranks && length(input.shape_signature()) == 0) {
@@ -98,7 +101,7 @@ std::string SubgraphImporter::tensor_name(std::int64_t index) {
 
 Value* SubgraphImporter::read_variable(int variable) {
   const Type& type = source().resources.variables[variable].type;
-  return builder_.add(ops::ReadVariable{variable, with_fresh_sizes(type)}, {});
+  return builder_.add(ops::ReadVariable{variable, ops::covering_type(type, type)}, {});
 }
 
 SubgraphImporter::Entry SubgraphImporter::entry(std::int64_t position) {
@@ -169,8 +172,9 @@ void SubgraphImporter::apply(const Rule& rule, const Entry& entry,
       gives_complex ? apply_to_complex(builder_, entry.type, operands, apply_rule)
                     : apply_rule(operands);
   for (std::size_t i = 0; i < results.size(); ++i) {
-    support(results[i]->dtype() == declared[i].dtype, "an output of {} where its inputs give {}",
-            to_string(declared[i].dtype), to_string(results[i]->dtype()));
+    support(is_list(tensor(entry.outputs[i])) || results[i]->dtype() == declared[i].dtype,
+            "an output of {} where its inputs give {}", to_string(declared[i].dtype),
+            to_string(results[i]->dtype()));
     define(entry.outputs[i], results[i]);
   }
 }
@@ -209,6 +213,12 @@ void SubgraphImporter::bind(std::int64_t index, Value* value) {
   if (values_.contains(index)) {
     fail(ErrorCode::kInvalidModel, "tensor '{}' is defined twice", tensor_name(index));
   }
+  support(is_list(tensor(index)) == (value->type().kind == ValueKind::kSequence),
+          "element type variant");
+  if (is_list(tensor(index))) {
+    values_[index] = value;
+    return;
+  }
   const Encoding declared = declared_encoding(file(), tensor(index));
   if (value->dtype() != declared.dtype) {
     fail(ErrorCode::kInvalidModel, "tensor '{}' is {}, but is given {}", tensor_name(index),
@@ -227,7 +237,7 @@ void SubgraphImporter::define(std::int64_t index, Value* value) {
   bind(index, value);
   const auto bound = values_.find(index);
   if (bound == values_.end()) return;
-  if (bound->second->type().has_rank || bound->second->name.empty()) {
+  if (bound->second->type().is_ranked_tensor() || bound->second->name.empty()) {
     bound->second = formats::named(builder_, bound->second, tensor_name(index));
   }
 }

@@ -30,6 +30,7 @@ Value* copy_constant(Builder& builder, const Value* constant) {
 
 /// A call copies the stored integers, whatever their scales.
 Value* stored_as(Builder& builder, Value* x, const Encoding& encoding) {
+  if (x->type().kind != ValueKind::kTensor) return x;
   require(x->dtype() == encoding.dtype, "a subgraph gives {} in place of {}", to_string(x->dtype()),
           to_string(encoding.dtype));
   return x->type().has_rank ? ops::reinterpret(builder, x, encoding.quantization) : x;
@@ -189,7 +190,7 @@ class LoopImporter {
         return nullptr;
       }
       if (!types_[i]) continue;
-      const Type wider = covering(*types_[i], next[i]->type());
+      const Type wider = ops::covering_type(*types_[i], next[i]->type());
       is_settled &= wider.has_rank == types_[i]->has_rank &&
                     to_shape(wider.shape) == to_shape(types_[i]->shape);
       types_[i] = wider;
