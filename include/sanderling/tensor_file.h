@@ -8,7 +8,7 @@
 
 namespace sanderling {
 
-/// Reads a NumPy .npy file of numbers or booleans, in either byte order and either axis order.
+/// Reads a NumPy .npy file of numbers, booleans or strings, in either byte order and axis order.
 SANDERLING_API Tensor load_npy(const std::filesystem::path& path);
 
 /// Writes a NumPy .npz file. It appears whole or not at all.

@@ -11,6 +11,7 @@
 #include "base/checked.h"
 #include "base/mapped_file.h"
 #include "base/tensor.h"
+#include "io/npy_strings.h"
 
 namespace sanderling::io {
 namespace {
@@ -43,6 +44,7 @@ struct Header {
   bool is_big_endian = false;
   bool is_column_major = false;
   Shape shape;
+  std::int64_t string_width = 0;  // If not 0, each element is a string of so many of `dtype`.
 };
 
 void require(bool condition, std::string_view fault) {
@@ -65,13 +67,21 @@ void parse_type(std::string_view text, Header& header) {
   if (text.starts_with('[')) fail(ErrorCode::kUnsupported, "it holds records, not numbers");
   require(text.starts_with('\'') || text.starts_with('"'), "its header's element type is damaged");
   const std::string_view description = text.substr(1, text.find(text[0], 1) - 1);
-  const auto type = std::ranges::find(kTypeCodes, skip(description, "<>|="), &TypeCode::code);
+  const std::string_view code = skip(description, "<>|=");
+  header.is_big_endian = description.starts_with('>');
+  if (code.starts_with('S') || code.starts_with('U')) {
+    std::from_chars(code.data() + 1, code.data() + code.size(), header.string_width);
+    require(header.string_width > 0, "its header's element type is damaged");
+    header.dtype = code[0] == 'S' ? DType::kUInt8 : DType::kUInt32;
+    return;
+  }
+  if (code == "O") fail(ErrorCode::kUnsupported, "it holds pickled objects; save strings as `str`");
+  const auto type = std::ranges::find(kTypeCodes, code, &TypeCode::code);
   if (type == kTypeCodes.end()) {
-    fail(ErrorCode::kUnsupported, "its element type '{:.16}' is not a real number or a boolean",
-         description);
+    fail(ErrorCode::kUnsupported,
+         "its element type '{:.16}' is not a real number, a boolean or a string", description);
   }
   header.dtype = type->dtype;
-  header.is_big_endian = description.starts_with('>');
 }
 
 Shape parse_shape(std::string_view text) {
@@ -142,36 +152,46 @@ void swap_byte_order(Tensor& tensor) {
   }
 }
 
+std::string header_text(std::string_view type_code, const Shape& shape) {
+  constexpr std::int64_t kAlignment = 64;
+  constexpr std::int64_t kStart = kLengthOffset + sizeof(std::uint16_t);
+  const std::string dictionary =
+      fmt::format("{{'descr': '<{}', 'fortran_order': False, 'shape': ({}{})}}", type_code,
+                  fmt::join(shape, ", "), shape.size() == 1 ? "," : "");
+  const std::int64_t length = round_up(kStart + std::ssize(dictionary) + 1, kAlignment) - kStart;
+  return fmt::format("{}\1{}{}{}{:{}}\n", kMagic, '\0', static_cast<char>(length % 256),
+                     static_cast<char>(length / 256), dictionary, length - 1);
+}
+
 }  // namespace
 
 Tensor parse_npy(std::span<const std::byte> bytes) {
   const auto [text, elements] = split(bytes);
   const Header header = parse_header(text);
-  const std::int64_t size = byte_count(header.dtype, header.shape);
+  Shape units = header.shape;
+  if (header.string_width > 0) units.push_back(header.string_width);
+  const std::int64_t size = byte_count(header.dtype, units);
   if (std::ssize(elements) != size) {
     fail(ErrorCode::kInvalidFile, "it is {}: {}{} needs {} bytes, and it has {}",
          std::ssize(elements) < size ? "truncated" : "more than one array", to_string(header.dtype),
-         to_string(header.shape), size, elements.size());
+         to_string(units), size, elements.size());
   }
-  const TensorView stored(header.dtype, header.shape, elements);
-  Tensor tensor = header.is_column_major ? to_row_major(stored) : Tensor::copy_of(stored);
+  Tensor tensor = Tensor::copy_of(TensorView(header.dtype, units, elements));
   if (header.is_big_endian) swap_byte_order(tensor);
-  return tensor;
+  if (header.string_width > 0) tensor = from_fixed_width(tensor, header.shape, header.string_width);
+  return header.is_column_major ? to_row_major(tensor) : tensor;
 }
 
-std::string npy_header(const TensorView& tensor) {
-  constexpr std::int64_t kAlignment = 64;
-  constexpr std::int64_t kStart = kLengthOffset + sizeof(std::uint16_t);
+NpyFile to_npy(const Tensor& tensor) {
+  if (tensor.dtype() == DType::kString) {
+    const auto [code, units] = to_fixed_width(tensor);
+    return {header_text(code, tensor.shape()), units};
+  }
   const auto type = std::ranges::find(kTypeCodes, tensor.dtype(), &TypeCode::dtype);
   if (type == kTypeCodes.end()) {
     fail(ErrorCode::kUnsupported, ".npy files cannot hold {}", to_string(tensor.dtype()));
   }
-  const std::string dictionary =
-      fmt::format("{{'descr': '<{}', 'fortran_order': False, 'shape': ({}{})}}", type->code,
-                  fmt::join(tensor.shape(), ", "), tensor.shape().size() == 1 ? "," : "");
-  const std::int64_t length = round_up(kStart + std::ssize(dictionary) + 1, kAlignment) - kStart;
-  return fmt::format("{}\1{}{}{}{:{}}\n", kMagic, '\0', static_cast<char>(length % 256),
-                     static_cast<char>(length / 256), dictionary, length - 1);
+  return {header_text(type->code, tensor.shape()), tensor};
 }
 
 }  // namespace sanderling::io

@@ -12,7 +12,11 @@ namespace sanderling::io {
 /// A copy of the array in the bytes of a .npy file.
 Tensor parse_npy(std::span<const std::byte> bytes);
 
-/// What comes before a tensor's elements in its .npy file.
-std::string npy_header(const TensorView& tensor);
+/// The two parts of a tensor's .npy file.
+struct NpyFile {
+  std::string header;
+  Tensor elements;
+};
+NpyFile to_npy(const Tensor& tensor);
 
 }  // namespace sanderling::io

@@ -35,16 +35,16 @@ zip_buffer_fragment_t fragment(std::span<const std::byte> bytes) {
   return {reinterpret_cast<zip_uint8_t*>(const_cast<std::byte*>(bytes.data())), bytes.size()};
 }
 
-/// libzip reads the header and the tensor only when the archive is closed.
-void add_entry(zip_t* archive, const NamedTensor& entry, const std::string& header) {
-  if (entry.name.find('\0') != std::string::npos) {
+/// libzip reads the file's parts only when the archive is closed.
+void add_entry(zip_t* archive, const std::string& name, const io::NpyFile& file) {
+  if (name.find('\0') != std::string::npos) {
     fail(ErrorCode::kInvalidArgument, "its name has a null character");
   }
-  const std::array fragments = {fragment(std::as_bytes(std::span(header))),
-                                fragment(entry.tensor.bytes())};
+  const std::array fragments = {fragment(std::as_bytes(std::span(file.header))),
+                                fragment(file.elements.bytes())};
   zip_source_t* source =
-      zip_source_buffer_fragment(archive, fragments.data(), entry.tensor.size() == 0 ? 1 : 2, 0);
-  const zip_int64_t index = zip_file_add(archive, (entry.name + ".npy").c_str(), source, 0);
+      zip_source_buffer_fragment(archive, fragments.data(), file.elements.size() == 0 ? 1 : 2, 0);
+  const zip_int64_t index = zip_file_add(archive, (name + ".npy").c_str(), source, 0);
   if (index < 0) zip_source_free(source);
   if (index < 0 || zip_set_file_compression(archive, index, ZIP_CM_STORE, 0) != 0) {
     const bool is_repeated = zip_error_code_zip(zip_get_error(archive)) == ZIP_ER_EXISTS;
@@ -56,13 +56,11 @@ void add_entry(zip_t* archive, const NamedTensor& entry, const std::string& head
 void write_archive(const fs::path& path, std::span<const NamedTensor> tensors) {
   // libzip would take an empty archive as a request to delete the file.
   if (tensors.empty()) fail(ErrorCode::kInvalidArgument, "there is no tensor to write");
-  std::deque<std::string> headers;
+  std::deque<io::NpyFile> files;
   Archive archive = create_archive(path);
   for (const NamedTensor& entry : tensors) {
     with_context(
-        [&] {
-          add_entry(archive.get(), entry, headers.emplace_back(io::npy_header(entry.tensor)));
-        },
+        [&] { add_entry(archive.get(), entry.name, files.emplace_back(io::to_npy(entry.tensor))); },
         [&] { return fmt::format("tensor '{}'", entry.name); });
   }
   // Closing writes a temporary file and renames it. It frees the archive only if it succeeds.

@@ -111,6 +111,9 @@ Safetensors read_safetensors(const std::filesystem::path& path) {
   } catch (const Json::exception& error) {
     fail(ErrorCode::kInvalidFile, "its header is damaged: {}", error.what());
   }
+  std::size_t covered = 0;
+  for (const auto& [name, tensor] : content.tensors) covered += tensor.bytes().size();
+  require(covered == data.size(), "its tensors do not add up to its size");
   return content;
 }
 
