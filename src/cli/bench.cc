@@ -6,6 +6,7 @@
 #include "cli/interrupt.h"
 #include "cli/json.h"
 #include "cli/model_arguments.h"
+#include "cli/session_arguments.h"
 #include "cli/stopwatch.h"
 
 namespace sanderling::cli {
@@ -66,7 +67,9 @@ class Bench : public Command {
                  inputs_.file_argument(),
                  {"--runs", &runs_, "N", "Timed runs (default: a second's worth, at least 5)"},
                  {"--warmup", &warmup_, "N", "Untimed runs after the first (default: 3)"},
-                 model_.timeout_argument()}),
+                 session_.state_argument(),
+                 session_.folder_argument(),
+                 session_.memory_argument()}),
             {"model.tflite --threads 2", "model.onnx --shape input=1x3x224x224 --runs 100 --json"}};
   }
 
@@ -80,7 +83,7 @@ class Bench : public Command {
     Timings timings = {.load = loading.milliseconds()};
     const std::vector<NamedTensor> tensors = inputs_.tensors(model);
     const Inputs inputs = views_of(tensors);
-    Session session = model.session();
+    Session session = session_.open(model);
     const auto time_one_run = [&] {
       const Stopwatch stopwatch;
       session.run(inputs, options);
@@ -105,6 +108,7 @@ class Bench : public Command {
 
   ModelArguments model_;
   InputArguments inputs_;
+  SessionArguments session_;
   std::optional<int> runs_;
   std::optional<int> warmup_;
 };

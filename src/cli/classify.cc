@@ -94,7 +94,6 @@ class Classify : public Command {
             {"--layout", &options_.layout, "LAYOUT", "Of the model's input: NCHW or NHWC"},
             {"--activation", &options_.activation, "NAME",
              "For the output: softmax, sigmoid or none"},
-            model_.timeout_argument(),
         }),
         {"demo/resnet18.onnx demo/cat.png",
          "mobilenet.tflite photos/ --labels labels.txt --mean 127.5 --std 127.5 --json",

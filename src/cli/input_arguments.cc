@@ -2,6 +2,7 @@
 
 #include <sanderling/tensor_file.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <random>
 
@@ -23,6 +24,7 @@ std::pair<std::string, std::string> split_assignment(std::string_view option,
     if (is_longer && text.starts_with(input.name + "=")) named = &input;
     names += fmt::format("{}'{}'", names.empty() ? "" : ", ", input.name);
   }
+  if (names.empty()) refuse("{} was given, but '{}' has no inputs", option, signature.key);
   if (named) return {named->name, text.substr(named->name.size() + 1)};
   const std::size_t equals = text.find('=');
   std::error_code ignored;
@@ -53,6 +55,10 @@ std::vector<NamedTensor> random_tensors(const Signature& signature,
   std::vector<NamedTensor> tensors;
   std::string listing;
   for (const TensorInfo& input : signature.inputs) {
+    if (!input.has_rank && input.example_shape.empty() && !shapes.contains(input.name)) {
+      print_notice(fmt::format(
+          "'{}' has no declared rank, so it is one value; --shape sets another", input.name));
+    }
     const Shape& shape = shapes.contains(input.name) ? shapes.at(input.name) : input.example_shape;
     tensors.push_back({input.name, random_tensor(input, shape, generator)});
     listing += fmt::format("{}'{}' {}", listing.empty() ? "" : ", ", input.name,
@@ -63,6 +69,17 @@ std::vector<NamedTensor> random_tensors(const Signature& signature,
   return tensors;
 }
 
+/// A string input takes the text itself, unless that names a .npy file.
+Tensor read_input(const TensorInfo& input, const std::string& value) {
+  if (input.dtype != DType::kString || value.ends_with(".npy")) return load_npy(value);
+  if (std::ranges::any_of(input.shape, [](std::int64_t size) { return size != 1 && size != -1; })) {
+    refuse("input '{}' is {}, so give a .npy file of strings", input.name, type_text(input));
+  }
+  Tensor text(DType::kString, Shape(input.shape.size(), 1));
+  text.mutable_values<std::string>()[0] = value;
+  return text;
+}
+
 }  // namespace
 
 Argument InputArguments::signature_argument() {
@@ -70,7 +87,8 @@ Argument InputArguments::signature_argument() {
 }
 
 Argument InputArguments::file_argument() {
-  return {"--input", &files, "NAME=FILE.npy", "An input's values (default: seeded random ones)"};
+  return {"--input", &files, "NAME=FILE.npy",
+          "An input's values, or a string input's text (default: seeded random values)"};
 }
 
 Argument InputArguments::shape_argument() {
@@ -95,8 +113,9 @@ std::vector<NamedTensor> InputArguments::tensors(const Model& model) const {
   }
   if (!shapes.empty()) refuse("--shape is for random inputs; a file has its own shape");
   std::vector<NamedTensor> loaded;
-  for (const auto& [name, path] : by_name("--input", files, chosen)) {
-    loaded.push_back({name, load_npy(path)});
+  for (const auto& [name, value] : by_name("--input", files, chosen)) {
+    const TensorInfo& input = *std::ranges::find(chosen.inputs, name, &TensorInfo::name);
+    loaded.push_back({name, read_input(input, value)});
   }
   return loaded;
 }

@@ -13,7 +13,7 @@ namespace sanderling::cli {
 /// The arguments that say what a model is fed.
 struct InputArguments {
   std::string signature;
-  std::vector<std::string> files;   ///< NAME=FILE.npy
+  std::vector<std::string> files;   ///< NAME=FILE.npy or NAME=TEXT
   std::vector<std::string> shapes;  ///< NAME=1x3x224x224
 
   Argument signature_argument();

@@ -41,7 +41,7 @@ std::string quantization_text(const Quantization& quantization) {
 
 void add_tensor_rows(const std::string& kind, const std::vector<TensorInfo>& tensors, Rows& rows) {
   for (const TensorInfo& info : tensors) {
-    rows.push_back({kind, info.name, type_text(info.dtype, info.shape),
+    rows.push_back({kind, info.name, type_text(info),
                     info.quantization ? quantization_text(*info.quantization) : ""});
   }
 }
@@ -58,7 +58,28 @@ void print_signature(const Report& report) {
     if (input.shape == input.example_shape) continue;
     line += fmt::format(", with '{}' at {}", input.name, fmt::join(input.example_shape, "x"));
   }
+  if (std::ranges::count(report.plan->steps, "deferred", &PlanStep::kernel) > 0) {
+    line += ", and a part whose form only a run can tell";
+  }
   print(printable(line) + "\n");
+}
+
+/// A model whose initialisers fail is still worth a look.
+std::vector<TensorInfo> variables_of(const Model& model) {
+  try {
+    return model.session().variables();
+  } catch (const Error& error) {
+    print_notice(fmt::format("variables are left out: {}", error.what()));
+    return {};
+  }
+}
+
+void print_variables(const std::vector<TensorInfo>& variables) {
+  if (variables.empty()) return;
+  print(fmt::format("\nVariables ({})\n", variables.size()));
+  Rows rows;
+  add_tensor_rows("variable", variables, rows);
+  print_table("<<<<", rows);
 }
 
 void print_plan(const Plan& plan) {
@@ -113,7 +134,8 @@ Json tensors_json(const std::vector<TensorInfo>& tensors) {
     }
     list.push_back({{"name", info.name},
                     {"dtype", to_string(info.dtype)},
-                    {"shape", info.shape},
+                    {"shape", info.has_rank ? Json(info.shape) : Json()},
+                    {"bytes", info.bytes >= 0 ? Json(info.bytes) : Json()},
                     {"quantization", quantization}});
   }
   return list;
@@ -145,7 +167,7 @@ class Inspect : public Command {
  public:
   Usage usage() override {
     return {"inspect",
-            "Show a model's signatures, operators and cost",
+            "Show a model's signatures, variables, operators and cost",
             model_.around({{"--plan", &wants_plan_, "", "Also list the kernels that a run uses"},
                            inputs_.signature_argument(),
                            inputs_.shape_argument()}),
@@ -193,6 +215,7 @@ class Inspect : public Command {
       print_signature(report);
       if (wants_plan_ && report.plan) print_plan(*report.plan);
     }
+    print_variables(variables_of(model));
     print_operators(model);
     print_metadata(model.metadata());
   }
@@ -208,6 +231,7 @@ class Inspect : public Command {
     }
     print_json({{"format", model.format()},
                 {"signatures", signatures},
+                {"variables", tensors_json(variables_of(model))},
                 {"operators", model.operator_counts()},
                 {"metadata", metadata_json(model.metadata())}});
   }

@@ -9,7 +9,8 @@ std::vector<Argument> ModelArguments::around(std::vector<Argument> own) {
   own.insert(own.begin(), {"MODEL", &path, "", "A TFLite or ONNX file"});
   own.insert(
       own.end(),
-      {{"--threads", &threads, "N", "The most threads to use (default: all processors)"},
+      {{"--timeout", &timeout, "TIME", "Stop loading, or a run, that takes longer: 50ms, 2s"},
+       {"--threads", &threads, "N", "The most threads to use (default: all processors)"},
        {"--precision", &options.precision, "NAME", "The arithmetic of float operators: f32"},
        {"--device", &options.device, "NAME", "Where the model runs: cpu"},
        {"--no-optimize", &no_optimize, "", "Use the graph as imported, on reference operators"},
@@ -17,14 +18,11 @@ std::vector<Argument> ModelArguments::around(std::vector<Argument> own) {
   return own;
 }
 
-Argument ModelArguments::timeout_argument() {
-  return {"--timeout", &timeout, "TIME", "Stop a run that takes longer, such as 50ms or 2s"};
-}
-
 Model ModelArguments::load() const {
   LoadOptions chosen = options;
   chosen.threads = threads.value_or(0);
   chosen.optimize = !no_optimize;
+  chosen.timeout = run_options().timeout;
   return sanderling::load(path, chosen);
 }
 

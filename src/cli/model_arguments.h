@@ -20,9 +20,8 @@ struct ModelArguments {
 
   /// The model's path, then the command's `own` arguments, then the shared options.
   std::vector<Argument> around(std::vector<Argument> own);
-  /// For the commands that run the model.
-  Argument timeout_argument();
 
+  /// Within the timeout.
   Model load() const;
   /// With the timeout, and cancelled by Ctrl-C.
   RunOptions run_options(const std::string& signature = {}) const;

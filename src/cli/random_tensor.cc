@@ -25,6 +25,10 @@ std::uint64_t element_bits(const TensorInfo& input, std::uint64_t random) {
     case DType::kFloat64: return unit_float(random, 52, 1023);
     case DType::kInt8:
     case DType::kUInt8: return random;
+    case DType::kInt4:
+    case DType::kUInt4:
+    case DType::kInt2:
+    case DType::kUInt2: return random % 2;
     default: return input.quantization ? random : random % 2;
   }
 }

@@ -7,10 +7,22 @@
 #include "cli/interrupt.h"
 #include "cli/json.h"
 #include "cli/model_arguments.h"
+#include "cli/session_arguments.h"
 #include "cli/stopwatch.h"
 
 namespace sanderling::cli {
 namespace {
+
+namespace fs = std::filesystem;
+
+/// Neither need exist.
+bool is_same_file(const std::string& a, const std::string& b) {
+  std::error_code ignored;
+  const auto resolve = [&](const std::string& path) {
+    return fs::weakly_canonical(fs::absolute(path, ignored), ignored);
+  };
+  return !a.empty() && !b.empty() && resolve(a) == resolve(b);
+}
 
 template <typename T>
 std::string first_values(const Tensor& tensor) {
@@ -19,6 +31,8 @@ std::string first_values(const Tensor& tensor) {
   const std::string_view more = tensor.size() > kShown ? " ..." : "";
   if constexpr (std::is_floating_point_v<T>) {
     return fmt::format("{:.6g}{}", fmt::join(shown, " "), more);
+  } else if constexpr (std::is_same_v<T, std::string>) {
+    return shown.empty() ? "" : fmt::format("\"{}\"{}", fmt::join(shown, "\" \""), more);
   } else {
     return fmt::format("{}{}", fmt::join(shown, " "), more);
   }
@@ -35,7 +49,7 @@ void print_as_text(const Outputs& outputs) {
   for (const auto& [name, tensor] : outputs) {
     rows.push_back({name, type_text(tensor.dtype(), tensor.shape()),
                     preview<float, double, std::int8_t, std::uint8_t, std::int16_t, std::int32_t,
-                            std::int64_t, bool>(tensor)});
+                            std::int64_t, bool, std::string>(tensor)});
   }
   print_table("<<<", rows);
 }
@@ -45,6 +59,9 @@ void print_as_json(const Outputs& outputs, double milliseconds) {
   for (const auto& [name, tensor] : outputs) {
     list.push_back(
         {{"name", name}, {"dtype", to_string(tensor.dtype())}, {"shape", tensor.shape()}});
+    if (tensor.dtype() != DType::kString) continue;
+    const std::span<const std::string> strings = tensor.values<std::string>();
+    list.back()["values"] = std::vector(strings.begin(), strings.end());
   }
   print_json({{"outputs", list}, {"run_ms", milliseconds}});
 }
@@ -52,28 +69,39 @@ void print_as_json(const Outputs& outputs, double milliseconds) {
 class Run : public Command {
  public:
   Usage usage() override {
-    return {"run",
-            "Run a model once, from .npy files to an .npz file",
-            model_.around({inputs_.signature_argument(),
-                           inputs_.file_argument(),
-                           inputs_.shape_argument(),
-                           {"--output", &output_, "FILE.npz", "Where to save the outputs"},
-                           model_.timeout_argument()}),
-            {"model.onnx --input image=image.npy --output scores.npz",
-             "model.tflite --signature encode --input x=x.npy --input mask=mask.npy",
-             "model.onnx --timeout 50ms"}};
+    return {
+        "run",
+        "Run a model once, from .npy files to an .npz file",
+        model_.around(
+            {inputs_.signature_argument(),
+             inputs_.file_argument(),
+             inputs_.shape_argument(),
+             {"--output", &output_, "FILE.npz", "Where to save the outputs"},
+             {"--select", &selected_, "NAME", "An output to keep, in order (default: all)"},
+             session_.state_argument(),
+             {"--save-state", &saved_state_, "FILE", "Save the variables after the run"},
+             session_.folder_argument(),
+             session_.memory_argument()}),
+        {"model.onnx --input image=image.npy --output scores.npz",
+         "model.tflite --signature encode --input x=x.npy --input mask=mask.npy",
+         "model.tflite --signature save --input checkpoint_path=weights.ckpt",
+         "model.tflite --input x=x.npy --load-state old.safetensors --save-state new.safetensors",
+         "model.onnx --timeout 50ms"}};
   }
 
   ExitStatus run() override {
-    const RunOptions options = model_.run_options(inputs_.signature);
+    RunOptions options = model_.run_options(inputs_.signature);
+    options.outputs = selected_;
     const Model model = model_.load();
-    if (!output_.empty()) check_output_path();
+    check_destinations(model.signature(inputs_.signature));
+    Session session = session_.open(model);
     const std::vector<NamedTensor> tensors = inputs_.tensors(model);
     const GentleInterrupts gentle;
     const Stopwatch stopwatch;
-    const Outputs outputs = model.session().run(views_of(tensors), options);
+    const Outputs outputs = session.run(views_of(tensors), options);
     const double milliseconds = stopwatch.milliseconds();
     if (!output_.empty()) save_npz(output_, {outputs.begin(), outputs.end()});
+    if (!saved_state_.empty()) session.save_state(saved_state_);
     if (model_.json) {
       print_as_json(outputs, milliseconds);
     } else {
@@ -84,22 +112,36 @@ class Run : public Command {
 
  private:
   /// Catches slips before a run that may be long.
-  void check_output_path() const {
-    namespace fs = std::filesystem;
-    std::error_code ignored;
-    const fs::path folder = fs::path(output_).parent_path();
-    if (!folder.empty() && !fs::is_directory(folder, ignored)) {
-      refuse("cannot write '{}': there is no folder '{}'", output_, folder.string());
+  void check_destinations(const Signature& signature) const {
+    if (!output_.empty() && signature.outputs.empty()) {
+      refuse("cannot write '{}': '{}' has no outputs", output_, signature.key);
     }
-    if (fs::is_directory(output_, ignored)) refuse("cannot write '{}': it is a folder", output_);
-    if (fs::equivalent(output_, model_.path, ignored)) {
-      refuse("cannot write '{}': it is the model", output_);
+    if (is_same_file(output_, saved_state_) || is_same_file(output_, session_.state)) {
+      refuse("cannot write '{}': it is the file of the state", output_);
+    }
+    for (const std::string& path : {output_, saved_state_}) {
+      if (!path.empty()) check_writable(path);
+    }
+  }
+
+  void check_writable(const std::string& path) const {
+    std::error_code ignored;
+    const fs::path folder = fs::path(path).parent_path();
+    if (!folder.empty() && !fs::is_directory(folder, ignored)) {
+      refuse("cannot write '{}': there is no folder '{}'", path, folder.string());
+    }
+    if (fs::is_directory(path, ignored)) refuse("cannot write '{}': it is a folder", path);
+    if (fs::equivalent(path, model_.path, ignored)) {
+      refuse("cannot write '{}': it is the model", path);
     }
   }
 
   ModelArguments model_;
   InputArguments inputs_;
+  SessionArguments session_;
+  std::vector<std::string> selected_;
   std::string output_;
+  std::string saved_state_;
 };
 
 }  // namespace

@@ -75,4 +75,9 @@ std::string type_text(DType dtype, const Shape& shape) {
   return fmt::format("{}[{}]", to_string(dtype), fmt::join(shape, ","));
 }
 
+std::string type_text(const TensorInfo& info) {
+  return info.has_rank ? type_text(info.dtype, info.shape)
+                       : fmt::format("{}[...]", to_string(info.dtype));
+}
+
 }  // namespace sanderling::cli

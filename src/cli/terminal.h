@@ -3,7 +3,7 @@
 
 #include <fmt/format.h>
 #include <sanderling/error.h>
-#include <sanderling/tensor.h>
+#include <sanderling/model_info.h>
 
 #include <string>
 #include <string_view>
@@ -32,5 +32,7 @@ void print_table(std::string_view alignments, const std::vector<std::vector<std:
 
 /// Such as "float32[1,224,224,3]".
 std::string type_text(DType dtype, const Shape& shape);
+/// The same, or "float32[...]" if the rank is unknown.
+std::string type_text(const TensorInfo& info);
 
 }  // namespace sanderling::cli

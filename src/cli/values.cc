@@ -4,7 +4,9 @@
 #include <array>
 #include <cctype>
 #include <charconv>
+#include <cmath>
 #include <optional>
+#include <span>
 
 #include "cli/terminal.h"
 
@@ -43,18 +45,44 @@ std::vector<Number> to_list(std::string_view text, std::string_view separators) 
 
 struct Unit {
   std::string_view name;
-  double nanoseconds;
+  double amount;
 };
 
-constexpr std::array<Unit, 9> kUnits = {{{"ns", 1},
-                                         {"us", 1e3},
-                                         {"µs", 1e3},
-                                         {"ms", 1e6},
-                                         {"s", 1e9},
-                                         {"", 1e9},
-                                         {"m", 6e10},
-                                         {"min", 6e10},
-                                         {"h", 3.6e12}}};
+constexpr std::array<Unit, 9> kTimeUnits = {{{"ns", 1},
+                                             {"us", 1e3},
+                                             {"µs", 1e3},
+                                             {"ms", 1e6},
+                                             {"s", 1e9},
+                                             {"", 1e9},
+                                             {"m", 6e10},
+                                             {"min", 6e10},
+                                             {"h", 3.6e12}}};
+
+constexpr auto kSizeUnits = std::to_array<Unit>({{"", 1},
+                                                 {"b", 1},
+                                                 {"kb", 1e3},
+                                                 {"mb", 1e6},
+                                                 {"gb", 1e9},
+                                                 {"k", 0x1p10},
+                                                 {"m", 0x1p20},
+                                                 {"g", 0x1p30},
+                                                 {"kib", 0x1p10},
+                                                 {"mib", 0x1p20},
+                                                 {"gib", 0x1p30}});
+
+/// A number that is not negative, times its unit, rounded up. Any letter case will do.
+std::optional<std::int64_t> to_quantity(std::string_view text, std::span<const Unit> units) {
+  constexpr double kLargest = 3.2e18;  // A century of nanoseconds.
+  const std::size_t split = text.find_last_of("0123456789.") + 1;
+  const std::optional<double> number = to_number<double>(text.substr(0, split));
+  std::string name(trim(text.substr(split)));
+  for (char& letter : name) {
+    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  }
+  const auto unit = std::ranges::find(units, name, &Unit::name);
+  if (!number || *number < 0 || unit == units.end()) return std::nullopt;
+  return static_cast<std::int64_t>(std::ceil(std::min(*number * unit->amount, kLargest)));
+}
 
 }  // namespace
 
@@ -81,18 +109,15 @@ Shape parse_shape(std::string_view option, std::string_view text) {
 }
 
 std::chrono::nanoseconds parse_duration(std::string_view option, std::string_view text) {
-  constexpr double kCenturyNanoseconds = 3.2e18;
-  const std::size_t split = text.find_last_of("0123456789.") + 1;
-  const std::optional<double> amount = to_number<double>(text.substr(0, split));
-  std::string name(trim(text.substr(split)));
-  for (char& letter : name)
-    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  const auto* const unit = std::ranges::find(kUnits, name, &Unit::name);
-  if (!amount || *amount < 0 || unit == kUnits.end()) {
-    refuse("{} takes a time such as 500us, 50ms or 1.5s, not '{}'", option, text);
-  }
-  const double nanoseconds = std::min(*amount * unit->nanoseconds, kCenturyNanoseconds);
-  return std::chrono::nanoseconds(static_cast<std::int64_t>(nanoseconds));
+  const std::optional<std::int64_t> time = to_quantity(text, kTimeUnits);
+  if (!time) refuse("{} takes a time such as 500us, 50ms or 1.5s, not '{}'", option, text);
+  return std::chrono::nanoseconds(*time);
+}
+
+std::int64_t parse_size(std::string_view option, std::string_view text) {
+  const std::optional<std::int64_t> bytes = to_quantity(text, kSizeUnits);
+  if (!bytes) refuse("{} takes a size such as 500kB, 64MiB or 2GB, not '{}'", option, text);
+  return *bytes;
 }
 
 }  // namespace sanderling::cli

@@ -4,6 +4,7 @@
 #include <sanderling/tensor.h>
 
 #include <chrono>
+#include <cstdint>
 #include <string_view>
 #include <vector>
 
@@ -20,5 +21,8 @@ Shape parse_shape(std::string_view option, std::string_view text);
 
 /// "50ms" or "1.5s". A bare number is in seconds.
 std::chrono::nanoseconds parse_duration(std::string_view option, std::string_view text);
+
+/// "64MiB", "1.5 GB" or "512k". A bare number is in bytes, and a lone letter is a power of 1024.
+std::int64_t parse_size(std::string_view option, std::string_view text);
 
 }  // namespace sanderling::cli

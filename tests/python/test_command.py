@@ -93,10 +93,11 @@ def test_a_timeout_gives_124(command, slow_model, subcommand):
     assert "sanderling: error: " in result.stderr
 
 
-def test_a_timeout_covers_reading_the_image(command):
-    result = command("classify", MODEL, IMAGE, "--timeout", "0")
+@pytest.mark.parametrize("subcommand", ["classify", "inspect", "run", "bench"])
+def test_a_timeout_covers_loading(command, subcommand):
+    result = command(*arguments_for(subcommand, MODEL), "--timeout", "0")
     assert result.returncode == 124
-    assert "cannot read the image" in result.stderr
+    assert "loading passed its deadline" in result.stderr
 
 
 @pytest.mark.parametrize("timeout", ["60", "60s", "1.5 MIN", "60000ms", "1e30h"])
