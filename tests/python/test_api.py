@@ -8,7 +8,6 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from pathlib import Path
 
 import ml_dtypes
@@ -19,6 +18,7 @@ from onnx import helper, numpy_helper
 from PIL import Image
 
 import sanderling as sl
+from session_support import raises
 
 ROOT = Path(__file__).resolve().parents[2]
 X = np.arange(6, dtype=np.float32).reshape(2, 3)
@@ -61,14 +61,6 @@ CHANNEL_MEANS = make_model(
     inputs={"image": [1, 3, 8, 8]},
     outputs={"means": [1, 3]},
 )
-
-
-@contextmanager
-def raises(code, *words):
-    with pytest.raises(sl.Error) as caught:
-        yield
-    assert caught.value.code == code, caught.value
-    assert all(word in str(caught.value) for word in words), caught.value
 
 
 def assert_arithmetic(session, x=X, y=Y):

@@ -20,10 +20,6 @@ using enum ops::Binary::Function;
 using testing::ElementsAre;
 using namespace std::chrono_literals;
 
-Tensor floats(const std::vector<float>& values) {
-  return make_tensor(values, {std::ssize(values)});
-}
-
 /// A region that combines its one float input with a number.
 std::shared_ptr<Graph> arithmetic(ops::Binary::Function function, double number) {
   return build_graph([&](Builder& b) {

@@ -16,15 +16,24 @@ std::shared_ptr<Graph> build_graph(const std::function<void(Builder&)>& build) {
   return graph;
 }
 
-Model model_of(const std::shared_ptr<Graph>& graph, const LoadOptions& options) {
-  EntryPoint entry_point = {"serving_default", graph, {}, {}};
+EntryPoint entry_point(const std::string& key, const std::shared_ptr<Graph>& graph) {
+  EntryPoint result = {key, graph, {}, {}};
   for (std::size_t i = 0; i < graph->inputs.size(); ++i) {
-    entry_point.input_names.push_back("x" + std::to_string(i));
+    result.input_names.push_back("x" + std::to_string(i));
   }
   for (std::size_t i = 0; i < graph->outputs.size(); ++i) {
-    entry_point.output_names.push_back("y" + std::to_string(i));
+    result.output_names.push_back("y" + std::to_string(i));
   }
-  return compile_model("test", {}, {{entry_point}}, options, Stop());
+  return result;
+}
+
+Model model_of(ImportedModel imported, const LoadOptions& options, std::uint8_t file) {
+  return compile_model("test", make_tensor<std::uint8_t>({file}, {1}), std::move(imported), options,
+                       Stop(options, "loading"));
+}
+
+Model model_of(const std::shared_ptr<Graph>& graph, const LoadOptions& options) {
+  return model_of(ImportedModel{{entry_point("serving_default", graph)}}, options);
 }
 
 std::shared_ptr<Graph> small_network() {

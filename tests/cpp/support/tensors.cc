@@ -31,6 +31,13 @@ Tensor Random::tensor(DType dtype, const Shape& shape) {
   return result;
 }
 
+Tensor floats(const std::vector<float>& values) {
+  return make_tensor(values, {std::ssize(values)});
+}
+
+Tensor number(float value) { return make_tensor<float>({value}, {}); }
+Tensor text(const std::string& value) { return make_tensor<std::string>({value}, {}); }
+
 std::vector<double> numbers(const Tensor& tensor) { return Reader(tensor).reals(); }
 
 testing::AssertionResult close(const Tensor& actual, const Tensor& expected, double tolerance) {

@@ -33,6 +33,12 @@ class Random {
   std::mt19937_64 engine_;
 };
 
+/// A list.
+Tensor floats(const std::vector<float>& values);
+/// These two have rank 0.
+Tensor number(float value);
+Tensor text(const std::string& value);
+
 /// The stored numbers, without any quantisation applied.
 std::vector<double> numbers(const Tensor& tensor);
 

@@ -43,6 +43,35 @@ TEST_F(SharedModel, CancellingAtRandomMomentsLeavesTheSessionWhole) {
   }
 }
 
+TEST_F(SharedModel, EightRunnersCancelledAtRandomMomentsGiveTheSerialResult) {
+  const auto work = [&](int seed) {
+    Runner runner = model.session().runner();
+    runner.set_input("x0", x);
+    Random random(seed);
+    for (int round = 0; round < 8; ++round) {
+      const RunOptions options = {.timeout = std::chrono::microseconds(random.between(0, 1000))};
+      const auto code =
+          error_from([&] { EXPECT_TRUE(close(runner.invoke({}, options)[0], serial)); });
+      EXPECT_EQ(code.value_or(ErrorCode::kDeadlineExceeded), ErrorCode::kDeadlineExceeded);
+    }
+    EXPECT_TRUE(close(runner.invoke()[0], serial));
+  };
+  std::vector<std::jthread> threads;
+  for (int seed = 0; seed < 8; ++seed) threads.emplace_back(work, seed);
+}
+
+TEST_F(SharedModel, AnotherThreadMayDropARunnerAndItsResultsDuringARun) {
+  Session session = model.session();
+  for (int round = 0; round < 10; ++round) {
+    Runner runner = session.runner();
+    Tensor result = runner.invoke({{"x0", x}})[0];
+    const std::jthread reader([this, kept = std::move(result), owned = std::move(runner)] {
+      EXPECT_TRUE(close(kept, serial));
+    });
+    for (int run = 0; run < 3; ++run) EXPECT_TRUE(close(session.run({{"x0", x}})[0], serial));
+  }
+}
+
 TEST_F(SharedModel, SharingASessionIsReported) {
   Session session = model.session();
   std::atomic<bool> reported = false;
