@@ -77,6 +77,7 @@ format: lint-packages .venv/installed
 
 bench: develop
 	$(VENV_PYTHON) -m benchmarks $(ARGS)
+	$(if $(ARGS),,$(VENV_PYTHON) -m benchmarks.cancellation)
 
 clean:
 	rm -rf build .venv
