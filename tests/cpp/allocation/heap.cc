@@ -40,10 +40,8 @@ extern "C" {
 #if defined(SANITIZER_OWNS_HEAP)
 
 std::size_t __sanitizer_get_current_allocated_bytes();
-
-[[gnu::visibility("default")]] void __sanitizer_malloc_hook(const volatile void*, std::size_t) {
-  ++allocations;
-}
+int __sanitizer_install_malloc_and_free_hooks(void (*on_malloc)(const volatile void*, std::size_t),
+                                              void (*on_free)(const volatile void*));
 
 #else
 
@@ -88,6 +86,10 @@ int posix_memalign(void** memory, std::size_t alignment, std::size_t size) noexc
 namespace sanderling::test {
 
 std::int64_t allocations_in(const std::function<void()>& action) {
+#if defined(SANITIZER_OWNS_HEAP)
+  [[maybe_unused]] static const int installed = __sanitizer_install_malloc_and_free_hooks(
+      [](const volatile void*, std::size_t) { ++allocations; }, [](const volatile void*) {});
+#endif
   const std::int64_t before = allocations;
   action();
   return allocations - before;
