@@ -64,16 +64,6 @@ void print_signature(const Report& report) {
   print(printable(line) + "\n");
 }
 
-/// A model whose initialisers fail is still worth a look.
-std::vector<TensorInfo> variables_of(const Model& model) {
-  try {
-    return model.session().variables();
-  } catch (const Error& error) {
-    print_notice(fmt::format("variables are left out: {}", error.what()));
-    return {};
-  }
-}
-
 void print_variables(const std::vector<TensorInfo>& variables) {
   if (variables.empty()) return;
   print(fmt::format("\nVariables ({})\n", variables.size()));
@@ -215,7 +205,7 @@ class Inspect : public Command {
       print_signature(report);
       if (wants_plan_ && report.plan) print_plan(*report.plan);
     }
-    print_variables(variables_of(model));
+    print_variables(model.session().variables());
     print_operators(model);
     print_metadata(model.metadata());
   }
@@ -231,7 +221,7 @@ class Inspect : public Command {
     }
     print_json({{"format", model.format()},
                 {"signatures", signatures},
-                {"variables", tensors_json(variables_of(model))},
+                {"variables", tensors_json(model.session().variables())},
                 {"operators", model.operator_counts()},
                 {"metadata", metadata_json(model.metadata())}});
   }

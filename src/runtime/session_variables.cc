@@ -39,7 +39,9 @@ void replace_all(Variables& variables, const SavedState& saved) {
 }  // namespace
 
 std::vector<TensorInfo> Session::variables() {
-  return with_variables(state(), [](const Variables& variables) {
+  // No initialiser runs, so that looking at a model cannot fail or take long.
+  return state().exclusively([&] {
+    const Variables& variables = state_->variables;
     std::vector<TensorInfo> infos;
     for (int index = 0; index < variables.size(); ++index) {
       const Variable& declared = variables.declaration(index);
