@@ -5,6 +5,7 @@
 
 #include "base/limits.h"
 #include "formats/deferral.h"
+#include "formats/precision.h"
 #include "formats/refusals.h"
 #include "graph/elements.h"
 #include "ops/movement.h"
@@ -95,10 +96,8 @@ Value* reduce(Builder& builder, ops::Reduce::Function function, Value* x, const 
 Value* log_softmax(Builder& builder, Value* x, int axis) {
   Value* greatest = reduce(builder, ops::Reduce::Function::kMaximum, x, {axis});
   Value* shifted = ops::binary(builder, BinaryFunction::kSubtract, x, greatest);
-  Value* weights = unary(builder, ops::Unary::Function::kExp, shifted);
-  Value* total = reduce(builder, ops::Reduce::Function::kSum, weights, {axis});
   return ops::binary(builder, BinaryFunction::kSubtract, shifted,
-                     unary(builder, ops::Unary::Function::kLog, total));
+                     log_sum_exp_of_shifted(builder, shifted, ops::integers(builder, {axis})));
 }
 
 Value* as_matrix(Builder& builder, Value* x, int axis) {

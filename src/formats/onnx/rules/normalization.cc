@@ -3,6 +3,7 @@
 #include "base/limits.h"
 #include "formats/norms.h"
 #include "formats/onnx/rules/shared.h"
+#include "formats/precision.h"
 #include "ops/shape.h"
 #include "ops/softmax.h"
 
@@ -181,7 +182,7 @@ Results lp_normalization(Operator& op) {
 
 Results local_response_normalization(Operator& op) {
   Builder& builder = op.builder();
-  Value* x = op.input(0);
+  Value* x = formats::widen_float(builder, op.input(0));
   formats::require_rank(x, 4, "input");
   const std::int64_t size = op.integer("size");
   require(size >= 1 && size <= kMaxWindow, "the size is {}", size);
@@ -192,7 +193,7 @@ Results local_response_normalization(Operator& op) {
   energy = with_number(builder, kMultiply, energy, op.real("alpha", 1e-4F));
   energy = with_number(builder, kAdd, energy, op.real("bias", 1));
   energy = with_number(builder, kPower, energy, op.real("beta", 0.75F));
-  return ops::binary(builder, kDivide, x, energy);
+  return formats::cast(builder, ops::binary(builder, kDivide, x, energy), op.input(0)->dtype());
 }
 
 /// Calls `apply(x, axis)`. Before opset 13, all the axes from the given one on count as one.
