@@ -1,7 +1,8 @@
 """Runs those of ONNX's node tests whose inputs and outputs are tensors.
 
 A case passes, is refused (the error `unsupported`, at load or in its first run), or is wrong. Each
-runs with and without optimising. The status is 1 if any is wrong.
+runs with and without optimising. The status is 1 if any is wrong. Cases that draw random
+numbers are compared by type and shape alone, since ONNX leaves the draws to each runtime.
 """
 
 import argparse
@@ -26,6 +27,7 @@ from onnx_backend import SanderlingBackend, to_array
 
 REFUSED_LIST = Path(__file__).resolve().parents[1] / "tests/python/onnx_refused_cases.txt"
 SECONDS_PER_CASE = 120
+RANDOM_OPERATORS = {"Bernoulli", "RandomUniformLike"}
 
 
 @dataclass
@@ -64,6 +66,9 @@ def compare(ours: Any, expected: Any, case: TestCase) -> None:
         assert to_text(ours) == to_text(expected), f"{ours}, not {expected}"
         return
     assert ours.dtype == expected.dtype, f"{ours.dtype}, not {expected.dtype}"
+    assert case.model is not None
+    if any(node.op_type in RANDOM_OPERATORS for node in case.model.graph.node):
+        return
     if expected.dtype.kind in "biu":
         np.testing.assert_array_equal(ours, expected)
         return
