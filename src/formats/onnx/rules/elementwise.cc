@@ -1,6 +1,7 @@
 #include <limits>
 
 #include "formats/onnx/rules.h"
+#include "formats/precision.h"
 
 namespace sanderling::onnx {
 namespace {
@@ -33,10 +34,68 @@ Results mean(Operator& op) {
   return with_number(op.builder(), kDivide, sum, op.input_count());
 }
 
+/// The exponent may have another type. It is computed in one that holds both.
 Results power(Operator& op) {
+  Builder& builder = op.builder();
   Value* base = op.input(0);
-  return ops::binary(op.builder(), kPower, base,
-                     formats::cast(op.builder(), op.input(1), base->dtype()));
+  Value* exponent = op.input(1);
+  const DType dtype = base->dtype();
+  if (exponent->dtype() != dtype) {
+    base = is_float(dtype)
+               ? formats::widen_float(builder, base)
+               : formats::cast(builder, base,
+                               is_float(exponent->dtype()) ? DType::kFloat64 : DType::kInt64);
+    exponent = formats::cast(builder, exponent, base->dtype());
+  }
+  return formats::cast(builder, ops::binary(builder, kPower, base, exponent), dtype);
+}
+
+/// The node that computed x, if x exists and the node applies this function.
+template <typename Attributes>
+const Node* computed_by(const Value* x, typename Attributes::Function function) {
+  const Attributes* attributes = x && x->producer ? x->producer->op.as<Attributes>() : nullptr;
+  return attributes && attributes->function == function ? x->producer : nullptr;
+}
+
+/// A log-softmax that is written out, with log(sum(exp(x - max(x)))), is as precise as LogSoftmax.
+Results logarithm(Operator& op) {
+  const auto operand = [](const Node* node, int index) {
+    return node ? node->input(index) : nullptr;
+  };
+  const Node* sum = computed_by<ops::Reduce>(op.input(0), ReduceFunction::kSum);
+  const Node* exponential = computed_by<ops::Unary>(operand(sum, 0), kExp);
+  const Node* shift = computed_by<ops::Binary>(operand(exponential, 0), kSubtract);
+  const Node* greatest = computed_by<ops::Reduce>(operand(shift, 1), ReduceFunction::kMaximum);
+  const bool is_log_softmax = greatest && greatest->input(0) == shift->input(0) &&
+                              greatest->op.as<ops::Reduce>()->keep_dims &&
+                              sum->input(1)->constant() &&
+                              sum->input(1)->fact.contents == greatest->input(1)->fact.contents;
+  if (!is_log_softmax) return unary<kLog>(op);
+  return formats::log_sum_exp_of_shifted(op.builder(), shift->output(), sum->input(1),
+                                         sum->op.as<ops::Reduce>()->keep_dims);
+}
+
+Results modulo(Operator& op) {
+  return op.flag("fmod") ? binary<kRemainder>(op) : binary<kModulo>(op);
+}
+
+/// For the functions of real numbers that ONNX also defines on integers.
+Value* through_reals(Operator& op, const ops::Unary& function) {
+  Builder& builder = op.builder();
+  Value* y = builder.add(function, {formats::as_real(builder, op.input(0))});
+  return formats::cast(builder, y, op.input(0)->dtype());
+}
+
+Results error_function(Operator& op) { return through_reals(op, {kErf}); }
+
+Results shrink(Operator& op) {
+  return through_reals(op, {kShrink, op.real("lambd", 0.5F), op.real("bias", 0)});
+}
+
+Results celu(Operator& op) { return with_parameters(op, kCelu, op.real("alpha", 1)); }
+
+Results thresholded_relu(Operator& op) {
+  return with_parameters(op, kThresholdedRelu, op.real("alpha", 1));
 }
 
 Results relu(Operator& op) {
@@ -85,35 +144,68 @@ Results hard_sigmoid(Operator& op) {
   return with_parameters(op, kHardSigmoid, op.real("alpha", 0.2F), op.real("beta", 0.5F));
 }
 
-Results gelu(Operator& op) {
+Value* gelu(Operator& op, Value* x) {
   const auto form = op.choice<UnaryFunction>("approximate", {{"none", kGelu}, {"tanh", kGeluTanh}});
-  return formats::unary(op.builder(), form, op.input(0));
+  return formats::unary(op.builder(), form, x);
 }
 
-Results swish(Operator& op) {
-  support(op.real("alpha", 1) == 1, "an alpha other than 1");
-  return unary<kSwish>(op);
+Value* swish(Operator& op, Value* x) {
+  Builder& builder = op.builder();
+  const float alpha = op.real("alpha", 1);
+  if (alpha == 1) return formats::unary(builder, kSwish, x);
+  Value* gate = formats::unary(builder, kSigmoid, with_number(builder, kMultiply, x, alpha));
+  return ops::binary(builder, kMultiply, x, gate);
+}
+
+using Activation = Value* (*)(Operator& op, Value* x);
+
+template <Activation Activate>
+Results activation(Operator& op) {
+  return Activate(op, op.input(0));
+}
+
+template <Activation Activate>
+Results gated(Operator& op) {
+  Builder& builder = op.builder();
+  Value* gate = op.input(0);
+  require(may_be_equal(gate->shape(), op.input(1)->shape()), "the inputs' shapes differ");
+  Value* y = ops::binary(builder, kMultiply, Activate(op, formats::widen_float(builder, gate)),
+                         formats::widen_float(builder, op.input(1)));
+  return formats::cast(builder, y, gate->dtype());
 }
 
 constexpr Rule kRules[] = {
     {"Abs", unary<kAbs>},
+    {"Acos", unary<kAcos>},
+    {"Acosh", unary<kAcosh>},
     {"Add", binary<kAdd>},
+    {"Asin", unary<kAsin>},
+    {"Asinh", unary<kAsinh>},
+    {"Atan", unary<kAtan>},
+    {"Atanh", unary<kAtanh>},
     {"Ceil", unary<kCeil>},
+    {"Celu", celu},
     {"Clip", clip},
     {"Cos", unary<kCos>},
+    {"Cosh", unary<kCosh>},
     {"Div", binary<kDivide>},
     {"Elu", elu},
-    {"Erf", unary<kErf>},
+    {"Erf", error_function},
     {"Exp", unary<kExp>},
+    {"Expm1", unary<kExpm1>},
     {"Floor", unary<kFloor>},
-    {"Gelu", gelu},
+    {"GeGLU", gated<gelu>},
+    {"Gelu", activation<gelu>},
     {"HardSigmoid", hard_sigmoid},
     {"HardSwish", unary<kHardSwish>},
     {"LeakyRelu", leaky_relu},
-    {"Log", unary<kLog>},
+    {"Log", logarithm},
+    {"Log1p", unary<kLog1p>},
     {"Max", variadic<kMaximum>},
     {"Mean", mean},
     {"Min", variadic<kMinimum>},
+    {"Mish", unary<kMish>},
+    {"Mod", modulo},
     {"Mul", binary<kMultiply>},
     {"Neg", unary<kNegate>},
     {"Pow", power},
@@ -122,13 +214,21 @@ constexpr Rule kRules[] = {
     {"Relu", relu},
     {"Round", unary<kRound>},
     {"Selu", selu},
+    {"Shrink", shrink},
     {"Sigmoid", unary<kSigmoid>},
+    {"Sign", unary<kSign>},
     {"Sin", unary<kSin>},
+    {"Sinh", unary<kSinh>},
+    {"Softplus", unary<kSoftplus>},
+    {"Softsign", unary<kSoftsign>},
     {"Sqrt", unary<kSqrt>},
     {"Sub", binary<kSubtract>},
     {"Sum", variadic<kAdd>},
-    {"Swish", swish},
+    {"SwiGLU", gated<swish>},
+    {"Swish", activation<swish>},
+    {"Tan", unary<kTan>},
     {"Tanh", unary<kTanh>},
+    {"ThresholdedRelu", thresholded_relu},
 };
 
 }  // namespace
