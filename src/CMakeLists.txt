@@ -18,7 +18,8 @@ target_link_libraries(sanderling_objects
                       PRIVATE nlohmann_json::nlohmann_json)
 sanderling_precompile(sanderling_objects)
 file(GLOB kernels kernels/*.cc)
-set_property(SOURCE ${kernels} PROPERTY SKIP_PRECOMPILE_HEADERS ON)
+set_property(SOURCE ${kernels} backends/cpu/plain_loops.cc PROPERTY SKIP_PRECOMPILE_HEADERS ON)
+set_property(SOURCE backends/cpu/plain_loops.cc PROPERTY COMPILE_OPTIONS -ftree-vectorize)
 set_property(SOURCE runtime/model.cc
              PROPERTY COMPILE_DEFINITIONS SANDERLING_VERSION="${PROJECT_VERSION}")
 # Otherwise g++ copies each sum in and out of the assembly that adds to it, at 60% of the speed.

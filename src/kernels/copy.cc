@@ -5,6 +5,7 @@
 #define HWY_TARGET_INCLUDE "kernels/copy.cc"
 #include <hwy/foreach_target.h>
 
+#include "base/tensor.h"
 #include "kernels/elementwise-inl.h"
 
 #if HWY_TARGET & SANDERLING_TARGETS
@@ -25,11 +26,20 @@ void copy_rows(const Element* input, Element* output, GatherCall call) {
     }
     for_each_vector<MaxLanes(kElements)>(
         call.extent.columns, [&](std::int64_t first, std::int64_t count) SANDERLING_LAMBDA {
-          const auto elements = call.column_stride == 0
-                                    ? Set(kElements, *from)
-                                    : load_first(kElements, from + first, count);
+          const auto elements =
+              call.column_stride == 0
+                  ? Set(kElements,
+                        load_unaligned<Element>(reinterpret_cast<const std::byte*>(from)))
+                  : load_first(kElements, from + first, count);
           store_first(elements, kElements, to + first, count);
         });
+  }
+}
+
+template <typename Element>
+void copy_column(const Element* input, Element* output, GatherCall call) {
+  for (std::int64_t row = 0; row < call.extent.rows; ++row) {
+    std::memcpy(output + row * call.output_stride, input + row * call.row_stride, sizeof(Element));
   }
 }
 
@@ -60,7 +70,41 @@ void copy_elements(const Element* input, Element* output, GatherCall call) {
     for (std::int64_t row = 0; row < call.extent.rows; ++row) {
       const Element* from = input + row * call.row_stride;
       Element* to = output + row * call.output_stride;
-      for (std::int64_t i = first; i < end; ++i) to[i] = from[i * call.column_stride];
+      for (std::int64_t i = first; i < end; ++i)
+        std::memcpy(to + i, from + i * call.column_stride, sizeof(Element));
+    }
+  }
+}
+
+/// Transposes 4 by 4 words.
+HWY_INLINE void transpose_square(const std::uint32_t* from, std::int64_t from_stride,
+                                 std::uint32_t* to, std::int64_t to_stride) {
+  constexpr FixedTag<std::uint32_t, 4> kFour;
+  std::array<Vec<decltype(kFour)>, 4> lines;
+  SANDERLING_UNROLL
+  for (int i = 0; i < 4; ++i) lines[i] = LoadU(kFour, from + i * from_stride);
+  SANDERLING_UNROLL
+  for (int round = 0; round < 2; ++round) {
+    lines = {InterleaveLower(kFour, lines[0], lines[2]), InterleaveUpper(kFour, lines[0], lines[2]),
+             InterleaveLower(kFour, lines[1], lines[3]),
+             InterleaveUpper(kFour, lines[1], lines[3])};
+  }
+  SANDERLING_UNROLL
+  for (int i = 0; i < 4; ++i) StoreU(lines[i], kFour, to + i * to_stride);
+}
+
+/// For at least 4 by 4 words, whose rows are adjacent in the input. Squares at the edges overlap.
+void transpose_words(const std::uint32_t* input, std::uint32_t* output, GatherCall call) {
+  constexpr std::int64_t kStrip = 16;
+  const auto [rows, columns] = call.extent;
+  for (std::int64_t first = 0; first < columns; first += kStrip) {
+    for (std::int64_t next_row = 0; next_row < rows; next_row += 4) {
+      const std::int64_t row = std::min(next_row, rows - 4);
+      for (std::int64_t next = first; next < std::min(first + kStrip, columns); next += 4) {
+        const std::int64_t column = std::min(next, columns - 4);
+        transpose_square(input + column * call.column_stride + row, call.column_stride,
+                         output + row * call.output_stride + column, call.output_stride);
+      }
     }
   }
 }
@@ -69,10 +113,15 @@ template <typename Element>
 void gather(const GatherCall& call) {
   const auto* input = reinterpret_cast<const Element*>(call.input);
   auto* output = reinterpret_cast<Element*>(call.output);
-  if (call.column_stride == 0 || call.column_stride == 1) return copy_rows(input, output, call);
   const auto [rows, columns] = call.extent;
+  if (columns == 1) return copy_column(input, output, call);
+  if (call.column_stride == 0 || call.column_stride == 1) return copy_rows(input, output, call);
   const bool weaves_planes = call.row_stride == 1 && call.output_stride == columns &&
                              columns >= 2 && columns <= 4 && rows * sizeof(Element) >= kVectorBytes;
+  if constexpr (sizeof(Element) == 4) {
+    const bool has_squares = call.row_stride == 1 && rows >= 4 && columns >= 4;
+    if (has_squares && !weaves_planes) return transpose_words(input, output, call);
+  }
   weaves_planes ? interleave(input, output, call) : copy_elements(input, output, call);
 }
 

@@ -7,6 +7,7 @@
 namespace sanderling::kernels {
 
 /// Fills adjacent columns of the output from any strides of the input. Strides are in elements.
+/// The input need not be aligned.
 struct GatherCall {
   const std::byte* input;
   std::int64_t row_stride;

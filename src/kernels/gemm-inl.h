@@ -2,6 +2,7 @@
 //
 //   Word, Vector          what a lane holds, and a vector of those;
 //   kHeaderVectors        how many vectors come before the weights, for each of a panel's;
+//   kWidestPanel          the most vectors whose tile fits in the registers;
 //   accumulate(sum, input, weights);
 //   Finisher<kVectors>    made from a GemmCall and a row, whose store(sums) writes the next row.
 #if defined(SANDERLING_GEMM_INL_H) == defined(HWY_TARGET_TOGGLE)
@@ -21,8 +22,6 @@
 #if HWY_TARGET & SANDERLING_TARGETS
 HWY_BEFORE_NAMESPACE();
 namespace sanderling::kernels::HWY_NAMESPACE {
-
-inline constexpr int kWidestPanel = kRegisters / 8;
 
 /// Sums take three quarters of the registers. More than 8 row pointers would not fit in theirs.
 constexpr int tallest_tile(int vectors) { return std::min(kRegisters * 3 / 4 / vectors, 8); }
@@ -45,6 +44,12 @@ class GemmTile {
       multiply(call, &call.rows[row], sums, ahead);
       // Keeps the finisher's constants from being loaded early, into registers that the sums need.
       asm volatile("" ::: "memory");
+      if constexpr (std::is_integral_v<Word>) {
+        if (HWY_UNLIKELY(call.keeps_sums)) {
+          store_sums(call, row, sums);
+          continue;
+        }
+      }
       typename Arithmetic::template Finisher<kVectors> finisher(call, row);
       SANDERLING_UNROLL
       for (Row& results : sums) finisher.store(results);
@@ -63,6 +68,18 @@ class GemmTile {
   static HWY_INLINE void load(const Word* from, Row& row) {
     SANDERLING_UNROLL
     for (int v = 0; v < kVectors; ++v) row[v] = Load(kWords, from + v * kLanes);
+  }
+
+  static HWY_INLINE void store_sums(const GemmCall& call, std::int64_t row, const Sums& sums) {
+    Word* output = reinterpret_cast<Word*>(call.output) + row * call.output_stride;
+    SANDERLING_UNROLL
+    for (int r = 0; r < kRows; ++r, output += call.output_stride) {
+      SANDERLING_UNROLL
+      for (int v = 0; v < kVectors; ++v) {
+        store_first(sums[r][v], kWords, output + v * kLanes,
+                    v + 1 < kVectors ? kLanes : call.columns - v * kLanes);
+      }
+    }
   }
 
   static HWY_INLINE void multiply(const GemmCall& call, const std::byte* const* first, Sums& sums,
@@ -129,8 +146,9 @@ void multiply_panel(const GemmCall& call) {
 template <typename Arithmetic>
 GemmKernels gemm_kernels() {
   return []<int... kIndex>(std::integer_sequence<int, kIndex...>) {
-    return GemmKernels{kLanes, kWidestPanel, {&multiply_panel<Arithmetic, kIndex + 1>...}};
-  }(std::make_integer_sequence<int, kWidestPanel>());
+    return GemmKernels{
+        kLanes, kUsualPanel, sizeof...(kIndex), {&multiply_panel<Arithmetic, kIndex + 1>...}};
+  }(std::make_integer_sequence<int, Arithmetic::kWidestPanel>());
 }
 
 /// Scales integer sums and stores them as uint8.
@@ -183,6 +201,7 @@ struct IntegerSums {
   using Word = std::int32_t;
   using Vector = Integers;
   static constexpr int kHeaderVectors = 2;
+  static constexpr int kWidestPanel = kUsualPanel;
   template <int kVectors>
   using Finisher = Requantizer<kVectors>;
 };

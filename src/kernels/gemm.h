@@ -29,18 +29,23 @@ struct GemmCall {
   OutputRange range;
   /// Memory to draw into the cache meanwhile.
   std::span<const std::byte> upcoming = {};
+  /// Stores integer sums as int32, and leaves the scales and the range out.
+  bool keeps_sums = false;
 };
 
 struct GemmKernels {
   static constexpr int kMaxVectors = 4;
   int lanes;
-  int widest_panel;  ///< In vectors.
+  int usual_panel;   ///< In vectors.
+  int widest_panel;  ///< A wider one is slower, but faster than a single vector left over.
   /// Indexed by a panel's vectors less one.
   std::array<void (*)(const GemmCall& call), kMaxVectors> multiply;
 };
 
 /// A word is a float.
 GemmKernels float_gemm(InstructionSet set);
+/// For a few columns of floats. A panel is one column, so the depth fills the vectors instead.
+GemmKernels float_dots(InstructionSet set);
 /// A word is two int16, and results are uint8. Each sum, and it times its scale, must fit in int32.
 GemmKernels word_gemm(InstructionSet set);
 /// Likewise with four uint8 inputs and four int8 weights. Needs has_dot_product().

@@ -16,6 +16,7 @@ struct FloatArithmetic {
   using Word = float;
   using Vector = Floats;
   static constexpr int kHeaderVectors = 1;
+  static constexpr int kWidestPanel = std::max(kUsualPanel, 3);
 
   static HWY_INLINE Floats accumulate(Floats sum, Floats input, Floats weights) {
     return MulAdd(input, weights, sum);

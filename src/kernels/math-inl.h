@@ -59,8 +59,44 @@ HWY_INLINE Floats exp(Floats x) {
   return times_power_of_two(series, power);
 }
 
+/// 2 to the x, at half the cost of exp(). It is 0 from -126.5 down, and infinite from 127.5 up.
+HWY_INLINE Floats quick_exp2(Floats x) {
+  constexpr int kMantissaBits = 23;
+  // Adding this rounds to a whole number, and leaves that, with the exponent's bias, in the low
+  // bits.
+  const Floats rounder = splat(0x1.8p23F + 127);
+  x = clamp(x, splat(-127), splat(128));
+  const Floats rounded = x + rounder;
+  const Floats power = BitCast(kFloats, ShiftLeft<kMantissaBits>(BitCast(kIntegers, rounded)));
+  // A minimax fit on [-0.5, 0.5], with a relative error of 1e-7.
+  return power * polynomial(x - (rounded - rounder), 1.0F, 0.693146978F, 0.240222421F,
+                            0.0555073375F, 0.00967151286F, 0.00132647271F);
+}
+
+inline constexpr float kLog2E = std::numbers::log2e_v<float>;
+
 /// x times the sigmoid of `gate`.
-HWY_INLINE Floats gated(Floats x, Floats gate) { return x / (splat(1) + exp(Neg(gate))); }
+HWY_INLINE Floats gated(Floats x, Floats gate) {
+  return x / (splat(1) + quick_exp2(gate * splat(-kLog2E)));
+}
+
+HWY_INLINE Floats log(Floats x) {
+  constexpr int kMantissaBits = 23;
+  constexpr float kInfinity = std::numeric_limits<float>::infinity();
+  const auto is_subnormal = x < splat(std::numeric_limits<float>::min());
+  const Integers bits = BitCast(kIntegers, IfThenElse(is_subnormal, x * splat(0x1p23F), x));
+  // x is m times 2 to a power, with m between the square roots of a half and of 2.
+  const Integers power = ShiftRight<kMantissaBits>(bits - BitCast(kIntegers, splat(0.70710678F)));
+  const Floats m = BitCast(kFloats, bits - ShiftLeft<kMantissaBits>(power));
+  const Floats s = (m - splat(1)) / (m + splat(1));
+  const Floats result =
+      MulAdd(ConvertTo(kFloats, power) - IfThenElseZero(is_subnormal, splat(kMantissaBits)),
+             splat(std::numbers::ln2_v<float>),
+             s * polynomial(s * s, 2.0F, 2.0F / 3, 2.0F / 5, 2.0F / 7, 2.0F / 9));
+  // Infinity and NaN are their own square roots, and that of a negative number is NaN.
+  const Floats exception = IfThenElse(x == Zero(kFloats), splat(-kInfinity), Sqrt(x));
+  return IfThenElse(And(x > Zero(kFloats), x < splat(kInfinity)), result, exception);
+}
 
 HWY_INLINE Floats tanh(Floats x) {
   const Floats near_zero =
@@ -72,7 +108,7 @@ HWY_INLINE Floats tanh(Floats x) {
 /// erfc of |x|, by formula 7.1.26 of Abramowitz and Stegun.
 HWY_INLINE Floats erfc_of_size(Floats x) {
   const Floats t = splat(1) / MulAdd(Abs(x), splat(0.3275911F), splat(1));
-  return t * exp(Neg(x * x)) *
+  return t * quick_exp2(x * x * splat(-kLog2E)) *
          polynomial(t, 0.254829592F, -0.284496736F, 1.421413741F, -1.453152027F, 1.061405429F);
 }
 

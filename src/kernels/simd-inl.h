@@ -38,6 +38,9 @@ inline constexpr std::int64_t kLanes = MaxLanes(kFloats);
 inline constexpr std::int64_t kVectorBytes = MaxLanes(kBytes);
 inline constexpr int kRegisters = HWY_TARGET == HWY_AVX3 ? 32 : 16;
 
+/// A product's usual panel, in vectors.
+inline constexpr int kUsualPanel = kRegisters / 8;
+
 HWY_INLINE Floats splat(float value) { return Set(kFloats, value); }
 
 /// Both give `second` if either is NaN.
@@ -68,6 +71,10 @@ HWY_INLINE Vec<Tag> load_first(Tag tag, const TFromD<Tag>* from, std::int64_t co
 #if HWY_TARGET == HWY_AVX3
   return MaskedLoad(FirstN(tag, count), tag, from);
 #else
+  // AVX2 has a true masked load for whole words. The way through memory stalls.
+  if constexpr (HWY_TARGET == HWY_AVX2 && sizeof(*from) == 4) {
+    return MaskedLoad(FirstN(tag, count), tag, from);
+  }
   std::array<TFromD<Tag>, kCount> lanes = {};
   copy_short<sizeof(lanes) / 2>(from, lanes.data(), count * sizeof(*from));
   return LoadU(tag, lanes.data());

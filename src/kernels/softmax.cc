@@ -15,7 +15,7 @@ namespace {
 
 constexpr float kLowest = -std::numeric_limits<float>::infinity();
 
-void softmax_row(const float* input, float* output, std::int64_t length, Floats beta) {
+void softmax_row(const float* input, float* output, std::int64_t length, Floats slope) {
   Floats greatest = splat(kLowest);
   for_each_vector(length, [&](std::int64_t first, std::int64_t count) SANDERLING_LAMBDA {
     const Floats x = load_first(kFloats, input + first, count);
@@ -24,7 +24,8 @@ void softmax_row(const float* input, float* output, std::int64_t length, Floats 
   greatest = MaxOfLanes(kFloats, greatest);
   Floats sum = Zero(kFloats);
   for_each_vector(length, [&](std::int64_t first, std::int64_t count) SANDERLING_LAMBDA {
-    const Floats weight = exp((load_first(kFloats, input + first, count) - greatest) * beta);
+    const Floats weight =
+        quick_exp2((load_first(kFloats, input + first, count) - greatest) * slope);
     sum += IfThenElseZero(FirstN(kFloats, count), weight);
     store_first(weight, kFloats, output + first, count);
   });
@@ -38,8 +39,18 @@ void along_rows(const MapCall& call, float beta) {
   for (std::int64_t row = 0; row < call.extent.rows; ++row) {
     softmax_row(reinterpret_cast<const float*>(call.input) + row * call.stride,
                 reinterpret_cast<float*>(call.output) + row * call.stride, call.extent.columns,
-                splat(beta));
+                splat(beta * kLog2E));
   }
+}
+
+void masked_row(float* row, std::int64_t length, float scale, const float* mask) {
+  if (!mask && scale > 0) return softmax_row(row, row, length, splat(scale * kLog2E));
+  for_each_vector(length, [&](std::int64_t first, std::int64_t count) SANDERLING_LAMBDA {
+    const Floats added = mask ? load_first(kFloats, mask + first, count) : Zero(kFloats);
+    store_first(MulAdd(load_first(kFloats, row + first, count), splat(scale), added), kFloats,
+                row + first, count);
+  });
+  softmax_row(row, row, length, splat(kLog2E));
 }
 
 void down_columns(const MapCall& call, float beta) {
@@ -47,28 +58,31 @@ void down_columns(const MapCall& call, float beta) {
   auto* output = reinterpret_cast<float*>(call.output);
   const std::int64_t stride = call.stride;
   const std::int64_t end = call.extent.rows * stride;
-  for_each_vector(call.extent.columns, [&](std::int64_t first,
-                                           std::int64_t count) SANDERLING_LAMBDA {
-    Floats greatest = splat(kLowest);
-    for (std::int64_t i = first; i < end; i += stride) {
-      greatest = max_or_second(load_first(kFloats, input + i, count), greatest);
-    }
-    Floats sum = Zero(kFloats);
-    for (std::int64_t i = first; i < end; i += stride) {
-      const Floats weight = exp((load_first(kFloats, input + i, count) - greatest) * splat(beta));
-      sum += weight;
-      store_first(weight, kFloats, output + i, count);
-    }
-    const Floats scale = splat(1) / sum;
-    for (std::int64_t i = first; i < end; i += stride) {
-      store_first(load_first(kFloats, output + i, count) * scale, kFloats, output + i, count);
-    }
-  });
+  for_each_vector(
+      call.extent.columns, [&](std::int64_t first, std::int64_t count) SANDERLING_LAMBDA {
+        Floats greatest = splat(kLowest);
+        for (std::int64_t i = first; i < end; i += stride) {
+          greatest = max_or_second(load_first(kFloats, input + i, count), greatest);
+        }
+        Floats sum = Zero(kFloats);
+        for (std::int64_t i = first; i < end; i += stride) {
+          const Floats weight =
+              quick_exp2((load_first(kFloats, input + i, count) - greatest) * splat(beta * kLog2E));
+          sum += weight;
+          store_first(weight, kFloats, output + i, count);
+        }
+        const Floats scale = splat(1) / sum;
+        for (std::int64_t i = first; i < end; i += stride) {
+          store_first(load_first(kFloats, output + i, count) * scale, kFloats, output + i, count);
+        }
+      });
 }
 
 }  // namespace
 
-SoftmaxKernels softmax_kernels(InstructionSet /*set*/) { return {&along_rows, &down_columns}; }
+SoftmaxKernels softmax_kernels(InstructionSet /*set*/) {
+  return {&along_rows, &down_columns, &masked_row};
+}
 
 }  // namespace sanderling::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -66,6 +66,7 @@ UnaryKernel find(std::string_view function) {
       {"hard_sigmoid", &apply<hard_sigmoid>},
       {"hard_swish", &apply<hard_swish>},
       {"leaky_relu", &apply<leaky_relu>},
+      {"log", &apply<log>},
       {"negate", &apply<negate>},
       {"reciprocal", &apply<reciprocal>},
       {"round", &apply<round>},

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "ops/attention.h"
 #include "ops/conv.h"
+#include "ops/indexing.h"
 #include "ops/matmul.h"
 #include "ops/pool.h"
 #include "ops/reduce.h"
@@ -29,6 +31,12 @@ double flops_per_output(const Node& node, std::span<const Fact* const> inputs) {
   }
   if (const auto* matmul = node.op.as<MatMul>()) {
     return product_flops(node, size_of(inputs[0]->type.shape.back()), matmul->epilogue);
+  }
+  if (const auto* attention = node.op.as<Attention>()) {
+    const Dims keys = permute(inputs[1]->type.shape, attention->orders[1]);
+    const double value_size = size_of(inputs[2]->type.shape[attention->orders[2].back()]);
+    const double per_key = 2 * (size_of(keys.back()) + value_size) + kSoftmaxFlops;
+    return size_of(keys[keys.size() - 2]) * per_key / std::max(value_size, 1.0);
   }
   if (const auto* pool = node.op.as<Pool>()) return taps_of(pool->window);
   if (node.op.as<Softmax>()) return kSoftmaxFlops;

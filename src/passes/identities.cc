@@ -7,6 +7,7 @@
 #include "ops/indexing.h"
 #include "ops/movement.h"
 #include "ops/quantize.h"
+#include "ops/resize.h"
 #include "ops/shape.h"
 #include "passes/match.h"
 #include "passes/shapes.h"
@@ -45,6 +46,8 @@ bool keeps_elements(const Node& node) {
   if (const auto* unary = node.op.as<Unary>()) {
     return unary->function == Unary::Function::kClamp && clamps_nothing(*unary, encoding);
   }
+  if (node.op.as<Resize>())
+    return node.input(1) && (!encoding.quantization || is_ordinary_8_bit(encoding));
   if (node.op.as<Quantize>()) return is_ordinary_8_bit(encoding);
   if (node.op.as<Concat>()) return node.inputs.size() == 1;
   return is_any<Reshape, Expand, Cast, Reinterpret>(node);

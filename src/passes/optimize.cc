@@ -9,15 +9,18 @@ namespace {
 
 constexpr std::array kPasses = {
     simplify,
+    widen_halves,
     cancel_transposes,
     simplify,               // Puts constants in their new layout.
     recognize_activations,  // Before a part of one is folded into a bias.
-    fold_into_products,     // A bias may stand between a product and its Quantize.
+    recognize_norms,
+    fold_into_products,  // A bias may stand between a product and its Quantize.
     fold_quantization,
     absorb_weights,
     fold_into_products,  // Now with the constants that were narrow.
     make_unsigned,
     simplify,
+    fuse_attention,
     fuse_epilogues,  // Last, so that no other pass has to look inside an epilogue.
 };
 

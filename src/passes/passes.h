@@ -10,11 +10,17 @@ namespace sanderling::passes {
 /// are quantised or half precision stay so, for the passes that can use them as they are.
 void simplify(Graph& graph, const Stop& stop);
 
+/// Computes on float16 and bfloat16 in float32, which rounds less between operators.
+void widen_halves(Graph& graph, const Stop& stop);
+
 /// Moves transposes down the graph until they cancel.
 void cancel_transposes(Graph& graph, const Stop& stop);
 
-/// Finds swish, hard swish and hard sigmoid where they are written out in arithmetic.
+/// Finds swish, hard swish, hard sigmoid and GELU where they are written out in arithmetic.
 void recognize_activations(Graph& graph, const Stop& stop);
+
+/// Finds layer and RMS norms where they are written out in arithmetic.
+void recognize_norms(Graph& graph, const Stop& stop);
 
 /// Folds into a Conv or MatMul the padding or transpose before it, and the constant scale and shift
 /// after it.
@@ -29,6 +35,9 @@ void absorb_weights(Graph& graph, const Stop& stop);
 
 /// Makes int8 activations uint8, which is all that the tuned kernels take. No result changes.
 void make_unsigned(Graph& graph, const Stop& stop);
+
+/// Makes one Attention of two matrix products with a softmax between them.
+void fuse_attention(Graph& graph, const Stop& stop);
 
 /// Fuses unary operators and residual additions behind a Conv or MatMul.
 void fuse_epilogues(Graph& graph, const Stop& stop);

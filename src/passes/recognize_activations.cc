@@ -1,6 +1,8 @@
-#include <cmath>
+#include <algorithm>
+#include <array>
+#include <numbers>
 
-#include "passes/match.h"
+#include "passes/float_match.h"
 #include "passes/passes.h"
 
 namespace sanderling::passes {
@@ -9,29 +11,6 @@ namespace {
 using ops::Unary;
 using enum ops::Unary::Function;
 using enum ops::Binary::Function;
-
-/// Narrower parts each round their result, so together they are not the activation.
-template <typename Function>
-auto made_in_float(Function function, const Value* value) {
-  const auto match = made_by(function, value);
-  const bool is_float32 =
-      match && value->dtype() == DType::kFloat32 && match.input()->dtype() == DType::kFloat32;
-  return is_float32 ? match : decltype(match){};
-}
-
-/// Equal but for the last digits that an exporter may have printed.
-bool is_near(std::optional<double> value, double expected) {
-  return value && std::abs(*value - expected) <= 1e-6 * expected;
-}
-
-/// x, if y is function(x, constant). The constant must not add axes to x.
-Value* operand_beside(ops::Binary::Function function, double constant, const Value* y) {
-  const auto binary = made_in_float(function, y);
-  return either_order(binary, [&](Value* x, const Value* other) -> Value* {
-    if (function == kDivide && x != binary.input(0)) return nullptr;
-    return is_near(scalar_value(other), constant) && x->rank() == y->rank() ? x : nullptr;
-  });
-}
 
 /// x, if y is x / 6.
 Value* before_sixth(const Value* y) {
@@ -78,10 +57,70 @@ Value* hard_swish(Rewriter& rewriter, const Node& node) {
   return x ? rewriter.add(Unary{kHardSwish}, {x}) : nullptr;
 }
 
+/// The factors of y, if it is a product of three, and nothing else uses the inner one.
+std::optional<std::array<Value*, 3>> three_factors(const Value* y) {
+  const auto outer = made_in_float(kMultiply, y);
+  for (const int side : {0, 1}) {
+    const auto inner = made_in_float(kMultiply, sole_use(outer.input(side)));
+    if (inner) return std::array{inner.input(0), inner.input(1), outer.input(1 - side)};
+  }
+  return std::nullopt;
+}
+
+bool is_cube_of(const Value* y, const Value* x) {
+  const auto factors = three_factors(y);
+  return factors && std::ranges::count(*factors, x) == 3;
+}
+
+/// Whether y is sqrt(2 / pi) * (x + 0.044715 * x * x * x).
+bool is_gelu_cubic_of(Value* y, Value* x) {
+  constexpr double kSlope = std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
+  const auto sum = made_in_float(kAdd, operand_beside(kMultiply, kSlope, y));
+  return either_order(sum, [&](Value* a, Value* b) {
+           return a == x && is_cube_of(operand_beside(kMultiply, 0.044715, b), x) ? x : nullptr;
+         }) != nullptr;
+}
+
+/// The GELU whose x / 2 is multiplied by `gate`, if any.
+std::optional<Unary> gelu_with_gate(Value* gate, Value* x) {
+  const Value* curve = operand_beside(kAdd, 1, sole_use(gate));
+  if (const auto erf = made_in_float(kErf, curve)) {
+    const bool found = operand_beside(kDivide, std::numbers::sqrt2, erf.input()) == x ||
+                       operand_beside(kMultiply, 1 / std::numbers::sqrt2, erf.input()) == x;
+    if (found) return Unary{kGelu};
+  }
+  if (is_gelu_cubic_of(made_in_float(kTanh, curve).input(), x)) return Unary{kGeluTanh};
+  return std::nullopt;
+}
+
+/// x * 0.5 * (1 + erf(x / sqrt(2))) in any order, or the same with the tanh of a cubic
+Value* gelu(Rewriter& rewriter, const Node& node) {
+  const auto factors = three_factors(node.output());
+  if (!factors) return nullptr;
+  std::array order = {0, 1, 2};
+  do {
+    Value* x = (*factors)[order[0]];
+    if (scalar_value((*factors)[order[1]]) != 0.5 || x->rank() != node.output()->rank()) continue;
+    if (const auto function = gelu_with_gate((*factors)[order[2]], x))
+      return rewriter.add(*function, {x});
+  } while (std::ranges::next_permutation(order).found);
+  return nullptr;
+}
+
+/// Squares and cubes are cheaper as products.
+Value* small_power(Rewriter& rewriter, const Node& node) {
+  const auto power = made_in_float(kPower, node.output());
+  const std::optional<double> exponent = scalar_value(power.input(1));
+  Value* x = power.input(0);
+  if ((exponent != 2 && exponent != 3) || x->rank() != node.output()->rank()) return nullptr;
+  Value* square = rewriter.add(ops::Binary{kMultiply}, {x, x});
+  return exponent == 2 ? square : rewriter.add(ops::Binary{kMultiply}, {square, x});
+}
+
 }  // namespace
 
 void recognize_activations(Graph& graph, const Stop& stop) {
-  rewrite(graph, {swish, hard_sigmoid, hard_swish}, stop);
+  rewrite(graph, {small_power, swish, hard_sigmoid, hard_swish, gelu}, stop);
 }
 
 }  // namespace sanderling::passes

@@ -165,7 +165,7 @@ def test_benchmark_notices_wrong_outputs():
 
 
 def test_benchmark_checks_and_times_every_engine():
-    cases = ["mobilenet_v2_f32", "mobilenet_v2_qdq"]
+    cases = ["mobilenet_v2", "mobilenet_v2_qdq"]
     result = run_python("-m", "benchmarks", *cases, "--threads", 2, "--seconds", 0.01)
     assert result.returncode == 0, result.stdout + result.stderr
     lines = result.stdout.splitlines()

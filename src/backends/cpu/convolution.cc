@@ -14,6 +14,7 @@
 #include "base/checked.h"
 #include "ops/conv.h"
 #include "ops/matmul.h"
+#include "ops/product.h"
 
 namespace sanderling::cpu {
 namespace {
@@ -33,12 +34,20 @@ struct Product {
   TileEpilogue epilogue;
   std::int32_t zero_point;
   std::int64_t output_size;  // Of an element.
+  bool keeps_sums;
   kernels::InstructionSet set;
+  kernels::MatrixVectorKernels matrix_vector = kernels::matrix_vector_kernels(set);
 
-  bool has_large_weights() const { return weights.blob.size() > kSmallWeights; }
+  bool has_large_weights() const { return weights.wide_bytes() > kSmallWeights; }
+  /// The scratch that a narrow panel is widened into.
+  std::int64_t widened_bytes() const {
+    const kernels::GemmKernels& gemm = weights.gemm;
+    return weights.narrow ? (weights.narrow->depth + 1) * gemm.widest_panel * gemm.lanes * 4 : 0;
+  }
   /// For one pixel and an average panel.
   double cycles() const {
-    const auto vectors = static_cast<double>(weights.blob.size()) / (4.0 * weights.gemm.lanes);
+    const auto vectors = static_cast<double>(weights.wide_bytes()) /
+                         (4.0 * (weights.takes_dots() ? 8 : weights.gemm.lanes));
     return (vectors / static_cast<double>(weights.panels.size()) +
             kFinishingWords * weights.panels[0].vectors) /
            2;
@@ -71,7 +80,9 @@ class GemmTask {
     if (product_->has_large_weights()) cut_panels(threads);
   }
 
-  Task task() const { return {grid_.tiles() * panel_pieces_, *this, rows_.scratch_bytes()}; }
+  Task task() const {
+    return {grid_.tiles() * panel_pieces_, *this, widened_offset() + product_->widened_bytes()};
+  }
 
   void operator()(std::int64_t tile, const StepMemory& memory) const {
     const std::int64_t block = panels_outermost_ ? tile % grid_.tiles() : tile / panel_pieces_;
@@ -84,12 +95,15 @@ class GemmTask {
   }
 
  private:
+  std::int64_t widened_offset() const { return round_up(rows_.scratch_bytes(), kCacheLine); }
+
   void cut_panels(int threads) {
     constexpr double kBytesPerCycle = 8;  // From beyond this core's caches.
     const PackedWeights& weights = product_->weights;
     const std::int64_t panels = std::ssize(weights.panels);
     const std::int64_t pixels = element_count(geometry_.output_pixels());
-    const double cycles = product_->cycles() * static_cast<double>(pixels * panels) +
+    const std::int64_t widening = weights.narrow ? 4 : 0;  // It costs as much as this many pixels.
+    const double cycles = product_->cycles() * static_cast<double>((pixels + widening) * panels) +
                           static_cast<double>(weights.blob.size()) / kBytesPerCycle;
     const std::int64_t pieces = divide_up(wanted_tiles(cycles, threads), grid_.tiles());
     panel_pieces_ = std::min(pieces > 1 ? round_up(pieces, threads) : 1, panels);
@@ -103,23 +117,59 @@ class GemmTask {
     const PackedWeights& weights = product_->weights;
     const std::int64_t channels = geometry_.output[3];
     std::int64_t first_input = 0;
-    for (std::int64_t index = panels.first; index < panels.end(); ++index) {
+    for (std::int64_t index = panels.first; index < panels.end();) {
       const Panel& panel = weights.panels[index];
       if (const std::int64_t move = panel.first_input - first_input; move != 0) {
         for (const std::byte*& row : rows) row += move * weights.element_size();
         first_input = panel.first_input;
       }
       const std::int64_t offset = pixel * channels + panel.columns.first;
-      weights.gemm.multiply[panel.vectors - 1](
+      index += call_kernel(
           {rows, rows_.segment_offsets(), weights.segment_words, weights.bytes_of(panel).data(),
            panel.columns.count, memory.output + offset * product_->output_size, channels,
            product_->epilogue.residual(memory, offset), product_->epilogue.range(),
-           upcoming(index + 1)});
+           upcoming(index + 1), product_->keeps_sums},
+          std::span(weights.panels).subspan(index, panels.end() - index), memory);
     }
     const std::int64_t first = weights.panels[panels.first].columns.first;
     const std::int64_t end = weights.panels[panels.end() - 1].columns.end();
     product_->epilogue.finish(memory, pixel * channels + first, {std::ssize(rows), end - first},
                               channels);
+  }
+
+  /// Makes the call for the first of the panels, or for several at once, and says how many.
+  int call_kernel(kernels::GemmCall call, std::span<const Panel> panels,
+                  const StepMemory& memory) const {
+    const PackedWeights& weights = product_->weights;
+    const kernels::MatrixVectorKernels& matrix_vector = product_->matrix_vector;
+    const int kind = panels[0].vectors - 1;
+    const bool is_vector = call.rows.size() == 1 && weights.segments == 1;
+    if (weights.narrow && is_vector) {
+      matrix_vector.multiply_narrow[kind](call, *weights.narrow);
+      return 1;
+    }
+    if (weights.narrow) {
+      std::byte* widened = memory.scratch + widened_offset();
+      matrix_vector.widen[kind](call.panel, *weights.narrow, reinterpret_cast<float*>(widened));
+      call.panel = widened;
+    } else if (is_vector && begins_wide(panels)) {
+      call.columns *= matrix_vector.wide_panels;
+      matrix_vector.multiply_wide(call);
+      return matrix_vector.wide_panels;
+    }
+    weights.gemm.multiply[kind](call);
+    return 1;
+  }
+
+  bool begins_wide(std::span<const Panel> panels) const {
+    const PackedWeights& weights = product_->weights;
+    const int count = product_->matrix_vector.wide_panels;
+    const auto is_usual = [&](const Panel& panel) {
+      return panel.columns.count == std::int64_t{weights.gemm.usual_panel} * weights.gemm.lanes &&
+             panel.first_input == panels[0].first_input;
+    };
+    return weights.arithmetic == PackedWeights::Arithmetic::kFloats && !weights.takes_dots() &&
+           std::ssize(panels) >= count && std::ranges::all_of(panels.first(count), is_usual);
   }
 
   std::span<const std::byte> upcoming(std::int64_t panel) const {
@@ -149,6 +199,11 @@ bool is_pointwise(const ops::Window& window) {
   });
 }
 
+std::string_view weights_name(const PackedWeights& weights) {
+  if (!weights.narrow) return "";
+  return weights.narrow->has_nibbles ? "_w4" : "_w8";
+}
+
 Step lower_product(std::string_view name, const Node& node, const ops::Conv& conv,
                    const std::optional<Filter>& filter, const Target& target) {
   std::optional<TileEpilogue> epilogue = TileEpilogue::of(node, conv.epilogue, target.set, true);
@@ -162,14 +217,18 @@ Step lower_product(std::string_view name, const Node& node, const ops::Conv& con
   const Encoding& input = filter->input_encoding();
   const auto product = std::make_shared<const Product>(
       Product{std::move(*weights), std::move(*epilogue), is_float32(input) ? 0 : input.zero_point(),
-              static_cast<std::int64_t>(element_size(input.dtype)), target.set});
+              static_cast<std::int64_t>(element_size(node.output()->dtype())),
+              ops::gives_sums(node.output()->encoding()), target.set});
   const auto bind = [product, window = conv.window](const StepShapes& shapes) {
     const WindowGeometry geometry = is_pointwise(window)
                                         ? as_one_line(shapes)
                                         : WindowGeometry(window, shapes.input(0), shapes.output());
     return GemmTask(product, geometry, shapes.threads).task();
   };
-  return {fmt::format("{}_{}{}", name, type_name(input), product->epilogue.name()), bind, {1, 2}};
+  return {fmt::format("{}_{}{}{}", name, type_name(input), weights_name(product->weights),
+                      product->epilogue.name()),
+          bind,
+          {1, 2}};
 }
 
 }  // namespace

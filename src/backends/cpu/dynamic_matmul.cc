@@ -36,7 +36,7 @@ class DynamicMatMul {
                  ops::broadcast_strides(shapes.input(1), output_.size())},
         panels_(cut_into_panels(columns_, settings_.gemm)),
         grid_({element_count(output_) / rows_ / columns_, std::ssize(panels_), rows_},
-              {static_cast<double>(depth_ + 8) * settings_.gemm.widest_panel / 2, shapes.threads,
+              {static_cast<double>(depth_ + 8) * settings_.gemm.usual_panel / 2, shapes.threads,
                /*granule=*/12}),
         panel_bytes_((depth_ + 1) * settings_.gemm.widest_panel * settings_.gemm.lanes * kFloat) {}
 

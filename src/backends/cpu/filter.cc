@@ -4,8 +4,11 @@
 #include <cmath>
 #include <limits>
 
+#include "backends/cpu/encodings.h"
+#include "base/error.h"
 #include "base/half.h"
 #include "graph/elements.h"
+#include "kernels/copy.h"
 #include "ops/conv.h"
 #include "ops/matmul.h"
 #include "ops/product.h"
@@ -15,6 +18,8 @@ namespace {
 
 bool has_constant_weights(const Node& node) {
   const Tensor* weights = node.input(1)->constant();
+  // Integer kernels read whole bytes.
+  if (node.input(0)->type().is_quantized() && !is_8_bit(node.input(1)->dtype())) return false;
   return weights && weights->size() > 0 && (!node.input(2) || node.input(2)->constant());
 }
 
@@ -82,7 +87,97 @@ void Filter::read(std::int64_t index, FloatChannel& channel) const {
     const Reader reader = reader_of(weights);
     gather(index, channel.weights, [&](std::int64_t i) { return reader.real(i); });
   }
-  channel.bias = node_->input(2) ? static_cast<float>(reader_of(*node_->input(2)).real(index)) : 0;
+  channel.bias = float_bias(index);
+}
+
+float Filter::float_bias(std::int64_t channel) const {
+  return node_->input(2) ? static_cast<float>(reader_of(*node_->input(2)).real(channel)) : 0;
+}
+
+void Filter::read_panel(Range columns, std::int64_t width, float* panel,
+                        const Target& target) const {
+  if (columns.count < width) std::fill_n(panel, (depth() + 1) * width, 0);
+  for (std::int64_t lane = 0; lane < columns.count; ++lane)
+    panel[lane] = float_bias(columns.first + lane);
+  if (is_float32(node_->input(1)->encoding()))
+    return transpose_floats(columns, width, panel + width, target);
+  FloatChannel channel;
+  for (std::int64_t lane = 0; lane < columns.count; ++lane) {
+    target.stop.check();
+    read(columns.first + lane, channel);
+    for (std::int64_t i = 0; i < depth(); ++i) panel[(i + 1) * width + lane] = channel.weights[i];
+  }
+}
+
+/// Copies along the taps or the inputs, whichever are adjacent in the file.
+void Filter::transpose_floats(Range columns, std::int64_t width, float* rows,
+                              const Target& target) const {
+  struct Axis {
+    std::int64_t size;
+    std::int64_t from;
+    std::int64_t to;
+  };
+  // In every order of axes that a Conv may have, the taps' rows lie one after another.
+  ensure(height() == 1 || strides_.height == this->width() * strides_.width,
+         "a filter's taps are evenly spaced");
+  Axis outer = {height() * this->width(), strides_.width, inputs() * width};
+  Axis inner = {inputs(), strides_.input, width};
+  if (outer.size > 1 && outer.from == 1) std::swap(outer, inner);
+  const kernels::GatherKernel gather = kernels::copy_kernels(target.set).gather(sizeof(float));
+  const std::byte* data = node_->input(1)->constant()->bytes().data();
+  Poller poller(target.stop);
+  for (std::int64_t i = 0; i < outer.size; ++i) {
+    gather({data + (columns.first * strides_.output + i * outer.from) * sizeof(float),
+            inner.from,
+            strides_.output,
+            reinterpret_cast<std::byte*>(rows + i * outer.to),
+            inner.to,
+            {inner.size, columns.count}});
+    poller.poll(inner.size * columns.count);
+  }
+}
+
+std::optional<kernels::NarrowFormat> Filter::narrow_format() const {
+  const Value& weights = *node_->input(1);
+  if (!weights.type().is_quantized() || element_size(weights.dtype()) != 1) return std::nullopt;
+  const Quantization& quantization = *weights.encoding().quantization;
+  const IntegerRange range = integer_range(weights.dtype());
+  kernels::NarrowFormat format = {depth(), depth(), range.highest - range.lowest < 16};
+  if (weights.encoding().is_per_tensor()) return format;
+  const auto* conv = node_->op.as<ops::Conv>();
+  const int channel_axis =
+      conv ? conv->weight_axes.output
+           : weights.rank() - (node_->op.as<ops::MatMul>()->transpose_b ? 2 : 1);
+  if (quantization.block_size == 0) {
+    return quantization.axis == channel_axis ? std::optional(format) : std::nullopt;
+  }
+  if (conv || quantization.axis == channel_axis || quantization.axis < weights.rank() - 2)
+    return std::nullopt;
+  format.block = std::min(quantization.block_size, depth());
+  return format;
+}
+
+void Filter::read(std::int64_t index, const kernels::NarrowFormat& format,
+                  NarrowChannel& channel) const {
+  const Value& weights = *node_->input(1);
+  const Quantization& quantization = *weights.encoding().quantization;
+  const std::byte* data = weights.constant()->bytes().data();
+  const IntegerRange range = integer_range(weights.dtype());
+  // Only a byte's low bits count. Flipping the highest of them moves a signed type up.
+  const auto mask = static_cast<int>(range.highest - range.lowest);
+  const auto flip = static_cast<int>(-range.lowest);
+  gather(index, channel.weights,
+         [=](std::int64_t i) { return (std::to_integer<int>(data[i]) & mask) ^ flip; });
+  const ParameterIndex parameter(weights.constant()->shape(), &quantization);
+  channel.scales.clear();
+  channel.zero_points.clear();
+  for (std::int64_t step = 0; step < depth(); step += format.block) {
+    const std::int64_t place = parameter(index * strides_.output + step * strides_.input);
+    channel.scales.push_back(quantization.scales[place]);
+    channel.zero_points.push_back(
+        static_cast<std::uint8_t>(quantization.zero_points[place] + flip));
+  }
+  channel.bias = float_bias(index);
 }
 
 bool Filter::read(std::int64_t index, IntegerChannel& channel) const {
@@ -97,8 +192,9 @@ bool Filter::read(std::int64_t index, IntegerChannel& channel) const {
   if (const Value* bias = node_->input(2)) {
     channel.bias = load_unaligned<std::int32_t>(bias->constant()->bytes().data(), index);
   }
-  channel.scale = ops::requantization_scale(input_encoding(), encoding,
-                                            node_->result.value_or(input_encoding()), index);
+  const Encoding result = node_->result.value_or(input_encoding());
+  if (ops::gives_sums(result)) return true;  // They may wrap around.
+  channel.scale = ops::requantization_scale(input_encoding(), encoding, result, index);
   return keep_within_int32(channel);
 }
 

@@ -5,7 +5,10 @@
 #include <optional>
 #include <vector>
 
+#include "backends/cpu/grid.h"
+#include "backends/cpu/lowerings.h"
 #include "graph/graph.h"
+#include "kernels/matrix_vector.h"
 
 namespace sanderling::cpu {
 
@@ -18,6 +21,14 @@ struct Channel {
 using FloatChannel = Channel<float, float>;
 /// Its weights are less their zero point, and its scale takes a sum to steps of the result.
 using IntegerChannel = Channel<std::int16_t, std::int32_t>;
+
+/// Stored integers and their zero points, moved up so that the type's lowest is 0.
+struct NarrowChannel {
+  std::vector<std::uint8_t> weights;
+  std::vector<float> scales;  ///< These two have one for each block.
+  std::vector<std::uint8_t> zero_points;
+  float bias = 0;
+};
 
 /// The node must outlive it.
 class Filter {
@@ -36,8 +47,13 @@ class Filter {
   const Encoding& input_encoding() const { return node_->input(0)->encoding(); }
   /// Whether every weight, less its zero point, is sure to fit in int8.
   bool has_byte_weights() const;
+  /// How a float product's weights can stay quantised, if they can.
+  std::optional<kernels::NarrowFormat> narrow_format() const;
 
+  /// Writes a float panel of kernels/gemm.h, which is `width` lanes wide, for these channels.
+  void read_panel(Range columns, std::int64_t width, float* panel, const Target& target) const;
   void read(std::int64_t index, FloatChannel& channel) const;
+  void read(std::int64_t index, const kernels::NarrowFormat& format, NarrowChannel& channel) const;
   /// False if a sum, or a sum times the scale, might not fit in int32.
   [[nodiscard]] bool read(std::int64_t index, IntegerChannel& channel) const;
 
@@ -54,6 +70,8 @@ class Filter {
   /// Fills `weights` with `convert(position in the tensor)`.
   template <typename Weight, typename Convert>
   void gather(std::int64_t channel, std::vector<Weight>& weights, const Convert& convert) const;
+  float float_bias(std::int64_t channel) const;
+  void transpose_floats(Range columns, std::int64_t width, float* rows, const Target& target) const;
   bool keep_within_int32(IntegerChannel& channel) const;
 
   const Node* node_;

@@ -3,9 +3,12 @@
 #include <array>
 
 #include "backends/cpu/lowerings.h"
+#include "ops/attention.h"
 #include "ops/conv.h"
+#include "ops/logic.h"
 #include "ops/matmul.h"
 #include "ops/movement.h"
+#include "ops/norm.h"
 #include "ops/pool.h"
 #include "ops/quantize.h"
 #include "ops/reduce.h"
@@ -23,25 +26,33 @@ struct Lowering {
 
 /// The first that covers a node takes it.
 constexpr auto kLowerings = std::to_array<Lowering>({
+    {ops::Attention::kName, lower_attention},
     {ops::Binary::kName, lower_binary},
+    {ops::Binary::kName, lower_plain_binary},
     {ops::Cast::kName, lower_conversion},
+    {ops::Cast::kName, lower_plain_cast},
+    {ops::Compare::kName, lower_compare},
     {ops::Concat::kName, lower_concat},
     {ops::Conv::kName, lower_depthwise},
+    {ops::Conv::kName, lower_winograd},
     {ops::Conv::kName, lower_conv},
     {ops::Dequantize::kName, lower_conversion},
     {ops::Expand::kName, lower_expand},
     {ops::FlipSign::kName, lower_conversion},
     {ops::MatMul::kName, lower_matmul},
     {ops::MatMul::kName, lower_dynamic_matmul},
+    {ops::Norm::kName, lower_norm},
     {ops::Pad::kName, lower_pad},
     {ops::Pool::kName, lower_pool},
     {ops::Quantize::kName, lower_conversion},
     {ops::Reduce::kName, lower_reduce},
     {ops::Resize::kName, lower_resize},
+    {ops::Select::kName, lower_select},
     {ops::Slice::kName, lower_slice},
     {ops::Softmax::kName, lower_softmax},
     {ops::Transpose::kName, lower_transpose},
     {ops::Unary::kName, lower_unary},
+    {ops::Unary::kName, lower_plain_unary},
 });
 
 }  // namespace

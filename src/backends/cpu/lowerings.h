@@ -12,9 +12,12 @@ namespace sanderling::cpu {
 struct Target {
   kernels::InstructionSet set;  ///< Never kNone.
   const Stop& stop;
+  bool saves_memory = false;  ///< See LoadOptions.
 };
 
+Step lower_attention(const Node& node, const Target& target);
 Step lower_binary(const Node& node, const Target& target);
+Step lower_compare(const Node& node, const Target& target);
 Step lower_concat(const Node& node, const Target& target);
 Step lower_conv(const Node& node, const Target& target);
 /// Cast, Quantize, Dequantize and FlipSign.
@@ -25,13 +28,23 @@ Step lower_depthwise(const Node& node, const Target& target);
 Step lower_dynamic_matmul(const Node& node, const Target& target);
 Step lower_expand(const Node& node, const Target& target);
 Step lower_matmul(const Node& node, const Target& target);
+Step lower_norm(const Node& node, const Target& target);
 Step lower_pad(const Node& node, const Target& target);
+/// These three take types and functions that the SIMD kernels lack.
+Step lower_plain_binary(const Node& node, const Target& target);
+Step lower_plain_cast(const Node& node, const Target& target);
+Step lower_plain_unary(const Node& node, const Target& target);
 Step lower_pool(const Node& node, const Target& target);
 Step lower_reduce(const Node& node, const Target& target);
+/// For a Resize that repeats each element a whole number of times.
+Step lower_repeating_resize(const Node& node, const Target& target);
 Step lower_resize(const Node& node, const Target& target);
+Step lower_select(const Node& node, const Target& target);
 Step lower_slice(const Node& node, const Target& target);
 Step lower_softmax(const Node& node, const Target& target);
 Step lower_transpose(const Node& node, const Target& target);
 Step lower_unary(const Node& node, const Target& target);
+/// For a float Conv of 3 by 3, with stride 1 and enough channels.
+Step lower_winograd(const Node& node, const Target& target);
 
 }  // namespace sanderling::cpu

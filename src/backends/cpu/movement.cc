@@ -5,6 +5,7 @@
 
 #include "backends/cpu/copy_task.h"
 #include "backends/cpu/encodings.h"
+#include "backends/cpu/grid.h"
 #include "backends/cpu/lowerings.h"
 #include "base/limits.h"
 #include "graph/elements.h"
@@ -62,6 +63,42 @@ Copies pad_copies(const StepShapes& shapes) {
     offset += pads[axis] * strides[axis];
   }
   copies.push_back({0, {input, strides_of(input)}, strides, offset});
+  return copies;
+}
+
+/// Covers edges and mirrors that are no longer than what they copy. Along each axis a copy takes
+/// the padding before, the input, or the padding after.
+Copies mirror_copies(ops::Pad::Mode mode, const StepShapes& shapes) {
+  using enum ops::Pad::Mode;
+  constexpr std::size_t kMostCopies = 81;
+  if (!shapes.inputs[1]->data || (mode != kEdge && mode != kReflect && mode != kSymmetric))
+    return {};
+  const Integers pads = Reader(*shapes.inputs[1]->data).integers();
+  const Shape input = shapes.input(0);
+  const std::int64_t skipped = mode == kReflect ? 1 : 0;
+  Copies copies = {{0, {input, strides_of(input)}, strides_of(shapes.output())}};
+  for (std::size_t axis = 0; axis < input.size(); ++axis) {
+    const std::int64_t size = input[axis];
+    const std::int64_t before = pads[axis];
+    const std::int64_t after = pads[input.size() + axis];
+    if (std::min(before, after) < 0 || copies.size() > kMostCopies) return {};
+    if (mode != kEdge && std::max(before, after) > size - skipped) return {};
+    Copies parts;
+    const auto add = [&](Range places, std::int64_t source, std::int64_t step) {
+      for (Copy copy : places.count > 0 ? copies : Copies()) {
+        copy.from.shape[axis] = places.count;
+        copy.from.offset += source * copy.from.strides[axis];
+        copy.from.strides[axis] *= step;
+        copy.output_offset += places.first * copy.output_strides[axis];
+        parts.push_back(std::move(copy));
+      }
+    };
+    const std::int64_t step = mode == kEdge ? 0 : -1;
+    add({0, before}, mode == kEdge ? 0 : before - 1 + skipped, step);
+    add({before, size}, 0, 1);
+    add({before + size, after}, size - 1 - skipped, step);
+    copies = std::move(parts);
+  }
   return copies;
 }
 
@@ -133,11 +170,13 @@ Step lower_concat(const Node& node, const Target& target) {
 }
 
 Step lower_pad(const Node& node, const Target& target) {
-  if (node.op.as<ops::Pad>()->mode != ops::Pad::Mode::kConstant) return {};
-  return copy_step(node, target, pad_copies);
+  const ops::Pad::Mode mode = node.op.as<ops::Pad>()->mode;
+  if (mode == ops::Pad::Mode::kConstant) return copy_step(node, target, pad_copies);
+  return copy_step(node, target,
+                   [mode](const StepShapes& shapes) { return mirror_copies(mode, shapes); });
 }
 
-Step lower_resize(const Node& node, const Target& target) {
+Step lower_repeating_resize(const Node& node, const Target& target) {
   const ops::Resize op = *node.op.as<ops::Resize>();
   if (op.mode != ops::Resize::Mode::kNearest) return {};
   return copy_step(node, target,

@@ -13,7 +13,7 @@
 
 namespace sanderling::cpu {
 
-/// Cuts columns into as few panels as will do, of nearly equal widths.
+/// Cuts columns into panels of nearly equal widths.
 std::vector<Range> cut_into_panels(std::int64_t columns, const kernels::GemmKernels& gemm);
 
 struct Panel {
@@ -37,11 +37,17 @@ struct PackedWeights {
     return {blob.data() + panel.bytes.first, static_cast<std::size_t>(panel.bytes.count)};
   }
 
+  bool takes_dots() const { return gemm.lanes == 1; }
+  /// The size that the blob has as the kernels of gemm.h read it.
+  std::int64_t wide_bytes() const;
+
   Arithmetic arithmetic;
   kernels::GemmKernels gemm;
   std::int64_t segments;
   std::int64_t segment_length;
   std::int64_t segment_words = 0;
+  /// If set, the panels are as kernels/matrix_vector.h describes.
+  std::optional<kernels::NarrowFormat> narrow = {};
   std::vector<Panel> panels = {};
   Buffer blob = {};
 };

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "backends/cpu/encodings.h"
+#include "ops/product.h"
 
 namespace sanderling::cpu {
 namespace {
@@ -43,6 +44,9 @@ bool fold_into_range(const ByteTable& table, kernels::OutputRange& range) {
 std::optional<TileEpilogue> TileEpilogue::of(const Node& node, const ops::Epilogue& steps,
                                              kernels::InstructionSet set, bool kernel_adds) {
   const Encoding product = node.result.value_or(node.input(0)->encoding());
+  if (ops::gives_sums(product) && kernel_adds && is_unsigned_bytes(node.input(0)->encoding())) {
+    return TileEpilogue(set);
+  }
   const auto suits = is_float32(product) ? is_float32 : is_unsigned_bytes;
   if (!suits(product) || !suits(node.input(0)->encoding())) return std::nullopt;
   TileEpilogue epilogue(set);

@@ -17,7 +17,8 @@ namespace sanderling::cpu {
 /// while it is still in the cache.
 class TileEpilogue {
  public:
-  /// Null unless the input, the product and every step are all float32, or all uint8.
+  /// Null unless the input, the product and every step are all float32, or all uint8. A kernel that
+  /// adds may also keep the sums of uint8 inputs.
   static std::optional<TileEpilogue> of(const Node& node, const ops::Epilogue& steps,
                                         kernels::InstructionSet set, bool kernel_adds);
 

@@ -16,8 +16,8 @@ std::vector<Unary> tuned_unaries() {
   using enum Unary::Function;
   std::vector<Unary> functions = {{kClamp, -1, 6}, {kClamp, 2, 1}, {kHardSigmoid, 0.2F, 0.5F}};
   for (const auto function :
-       {kAbs, kCeil, kElu, kErf, kExp, kFloor, kGelu, kGeluTanh, kHardSwish, kLeakyRelu, kNegate,
-        kReciprocal, kRound, kRsqrt, kSigmoid, kSqrt, kSwish, kTanh}) {
+       {kAbs, kCeil, kElu, kErf, kExp, kFloor, kGelu, kGeluTanh, kHardSwish, kLeakyRelu, kLog,
+        kNegate, kReciprocal, kRound, kRsqrt, kSigmoid, kSqrt, kSwish, kTanh}) {
     functions.push_back({function, 0.3F});
   }
   return functions;

@@ -95,6 +95,13 @@ TEST(Kernels, Convolution) {
   });
 }
 
+TEST(Kernels, FewOutputChannels) {
+  for_each_seed(40, [](KernelCase& c) {
+    const ops::Window window = c.window(c.between(1, 3), c.between(2, 5));
+    check_conv(c, {image(c, c.between(5, 35)), c.between(1, 4), 1, window}, "conv");
+  });
+}
+
 TEST(Kernels, GroupedConvolution) {
   for_each_seed(60, [](KernelCase& c) {
     const std::int64_t groups = c.between(2, 5);
