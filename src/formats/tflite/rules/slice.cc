@@ -2,6 +2,7 @@
 #include <bit>
 
 #include "base/limits.h"
+#include "formats/logic.h"
 #include "formats/rearrange.h"
 #include "formats/tflite/rules.h"
 #include "ops/movement.h"
@@ -31,7 +32,7 @@ Results slice(Operator& op) {
                       ops::integers(builder, Integers(x->rank(), 1))});
 }
 
-/// A strided slice as a plain one, then a squeeze, then an unsqueeze.
+/// A strided slice as gathers, a plain slice, a squeeze and an unsqueeze.
 struct SlicePlan {
   /// Starts and ends are places in the operand's own list followed by `fixed`.
   Integers starts;
@@ -39,6 +40,8 @@ struct SlicePlan {
   Integers fixed;
   Integers axes;
   Integers steps;
+  /// Axes that are cut down to an index which only a run tells, and its place in the starts.
+  std::vector<std::pair<int, int>> gathered;
   Integers removed_axes;
   Integers added_axes;
 };
@@ -74,10 +77,17 @@ SlicePlan plan_strided_slice(const Operator& op) {
       plan.added_axes.push_back(axis - std::ssize(plan.removed_axes) + std::ssize(plan.added_axes));
     } else if (has(options.shrink_mask())) {
       support(strides[i] > 0, "a negative stride on an axis that is removed");
-      const std::int64_t index =
-          has(options.begin_mask()) ? 0 : constant_integers(op.input(1), "an index")[i];
-      plan.removed_axes.push_back(axis);
-      take(axis++, fixed(index), fixed(index == -1 ? kMaxElements : index + 1), 1);
+      const std::optional<Dims>& starts = op.input(1)->fact.contents;
+      const Dim index = has(options.begin_mask()) ? 0 : starts ? (*starts)[i] : Dim::unknown();
+      if (index.is_constant()) {
+        take(axis, fixed(index.value()), fixed(index == -1 ? kMaxElements : (index + 1).value()),
+             1);
+      } else {
+        plan.gathered.emplace_back(axis, i);
+      }
+      plan.removed_axes.push_back(axis++);
+    } else if (has(options.begin_mask()) && has(options.end_mask()) && strides[i] == 1) {
+      ++axis;
     } else {
       const bool forward = strides[i] > 0;
       take(axis++, has(options.begin_mask()) ? fixed(forward ? 0 : -1) : i,
@@ -88,16 +98,46 @@ SlicePlan plan_strided_slice(const Operator& op) {
   return plan;
 }
 
+/// Turns the ends that the operand gives as offsets into places. They count from where each slice
+/// really starts, once that is counted from the back and clamped.
+Value* ends_from_offsets(const Operator& op, const SlicePlan& plan, Value* starts, Value* ends) {
+  using enum BinaryFunction;
+  Builder& builder = op.builder();
+  Value* x = op.input(0);
+  Dims lengths;
+  Integers lowest;
+  Integers is_offset;
+  for (std::size_t i = 0; i < plan.axes.size(); ++i) {
+    lengths.push_back(ops::axis_sizes(x)[plan.axes[i]]);
+    lowest.push_back(plan.steps[i] > 0 ? 0 : -1);
+    is_offset.push_back(plan.ends[i] < op.input(2)->shape()[0].value() ? 1 : 0);
+  }
+  Value* sizes = ops::sizes(builder, x, lengths);
+  Value* least = ops::integers(builder, lowest);
+  Value* is_negative = formats::compare_with_number(builder, formats::Relation::kLess, starts, 0);
+  starts = formats::select(builder, is_negative, ops::binary(builder, kAdd, starts, sizes), starts);
+  starts = ops::binary(builder, kMaximum, starts, least);
+  starts = ops::binary(builder, kMinimum, starts, ops::binary(builder, kAdd, sizes, least));
+  return ops::binary(builder, kAdd, ends,
+                     ops::binary(builder, kMultiply, starts, ops::integers(builder, is_offset)));
+}
+
 Results strided_slice(Operator& op) {
   Builder& builder = op.builder();
-  support(!op.options<schema::StridedSliceOptions>().ends_are_offsets(), "ends given as offsets");
   const SlicePlan plan = plan_strided_slice(op);
   Value* fixed = ops::integers(builder, plan.fixed);
-  Value* y =
-      builder.add(ops::Slice{},
-                  {op.moved_input(0), formats::pick(builder, positions(op, 1), fixed, plan.starts),
-                   formats::pick(builder, positions(op, 2), fixed, plan.ends),
-                   ops::integers(builder, plan.axes), ops::integers(builder, plan.steps)});
+  Value* starts = formats::pick(builder, positions(op, 1), fixed, plan.starts);
+  Value* ends = formats::pick(builder, positions(op, 2), fixed, plan.ends);
+  if (op.options<schema::StridedSliceOptions>().ends_are_offsets()) {
+    ends = ends_from_offsets(op, plan, starts, ends);
+  }
+  Value* y = op.moved_input(0);
+  for (const auto& [axis, place] : plan.gathered) {
+    y = builder.add(ops::Gather{axis},
+                    {y, ops::slice(builder, positions(op, 1), 0, place, place + 1)});
+  }
+  y = builder.add(ops::Slice{}, {y, starts, ends, ops::integers(builder, plan.axes),
+                                 ops::integers(builder, plan.steps)});
   if (!plan.removed_axes.empty()) y = ops::squeeze(builder, y, plan.removed_axes);
   return plan.added_axes.empty() ? y : ops::unsqueeze(builder, y, plan.added_axes);
 }
