@@ -118,6 +118,11 @@ Value* ends_from_offsets(const Operator& op, const SlicePlan& plan, Value* start
   starts = formats::select(builder, is_negative, ops::binary(builder, kAdd, starts, sizes), starts);
   starts = ops::binary(builder, kMaximum, starts, least);
   starts = ops::binary(builder, kMinimum, starts, ops::binary(builder, kAdd, sizes, least));
+  // An end that falls before the axis must not count from its back.
+  Value* is_before = formats::compare_with_number(builder, formats::Relation::kLess,
+                                                  ops::binary(builder, kAdd, starts, ends), 0);
+  starts =
+      formats::select(builder, is_before, ops::binary(builder, kSubtract, starts, sizes), starts);
   return ops::binary(builder, kAdd, ends,
                      ops::binary(builder, kMultiply, starts, ops::integers(builder, is_offset)));
 }
