@@ -129,6 +129,14 @@ REFERENCE_CASES = [
         for t in (f32, np.int8)
         for mean in [{"reduction": "mean", "opset": 29}]
     ],
+    case(
+        "ScatterElements",
+        i64([2**62, -5]),
+        i64([0, 0, 1]),
+        i64([2**62, 2**62 + 4, 2]),
+        reduction="mean",
+        opset=29,
+    ),
     case("TensorScatter", x(2, 3, 6, 2), other(2, 3, 2, 2), i64([4, 1]), opset=24),
     case("TensorScatter", x(2, 6, 2), other(2, 3, 2), i64([5, 13]), mode="circular", opset=24),
     case("TensorScatter", x(2, 6), other(2, 4), axis=1, opset=24),

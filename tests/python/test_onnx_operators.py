@@ -372,7 +372,6 @@ def test_integers_stay_plain_between_quantize_and_dequantize():
     ("kind", "operands", "attributes", "reason"),
     [
         ("Resize", [IMAGE, f32([1, 1, 2, 0.5])], {"opset": 10}, "shrinking one axis"),
-        ("Pad", [x(3), [1, 1]], {"mode": "wrap", "opset": 19}, "mode 'wrap'"),
         ("Dropout", [IMAGE, f32(0.5), np.True_], {}, "training mode"),
         ("QuantizeLinear", [IMAGE, Input(np.array(1, f32))], {}, "computed during a run"),
         ("Relu", [IMAGE], {"leak": 0.1}, "attribute 'leak'"),

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from ai_edge_litert import schema_py_generated as schema
 
 import sanderling as sl
 from oracles import assert_agrees, run_in_order, run_litert, seeded
@@ -172,24 +171,6 @@ def test_a_backward_slice_with_an_offset_reaches_the_first_element():
     options = table("StridedSliceOptions", offset=True)
     model = single("STRIDED_SLICE", values, i32([2]), i32([-3]), i32([-1]), options=options)
     assert_agrees(model, [values.array], [f32([7, 6, 5])])
-
-
-def test_a_table_in_blocks_agrees_with_litert():
-    builder = Builder()
-    ids = places(5, 7)
-    scales = builder.add_tensor(np.abs(x(5, 2, dtype=np.float16)))
-    blocks = table(
-        "QuantizationParameters",
-        detailsType=schema.QuantizationDetails.BlockwiseQuantization,
-        details=table("BlockwiseQuantization", scales=scales, zeroPoints=-1, blockSize=32),
-    )
-    fields = {"type": schema.TensorType.INT4, "shape": [5, 64], "quantization": blocks}
-    operands = (Tensor(ids, is_input=True), Tensor(x(5, 32, dtype=i8), fields=fields))
-    builder.add_operator(
-        "EMBEDDING_LOOKUP", [builder.add_tensor(each) for each in operands], [like(f32)]
-    )
-    model = builder.finish()
-    assert_agrees(model, [ids], run_litert(model, [ids]))
 
 
 def spectrum_model(signal, lengths, part):

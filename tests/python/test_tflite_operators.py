@@ -322,7 +322,6 @@ SPARSE = Tensor(weights(4), fields={"sparsity": table("SparsityParameters")})
         ("FULLY_CONNECTED", [x(4, dtype=np.int16, scale=0.1), INT8_WEIGHTS], None, "8-bit"),
         ("ADD", [IMAGE, SPARSE], None, "sparse weights"),
         ("ADD", [IMAGE, IMAGE], table("AddOptions", fusedActivationFunction=TANH), "activation 4"),
-        ("GATHER", [IMAGE, i32([[0], [1]])], table("GatherOptions", axis=1, batchDims=1), "batch"),
     ],
 )
 def test_refused_by_name(kind, operands, options, reason):

@@ -2,7 +2,7 @@
 #include "formats/indexing.h"
 
 #include <algorithm>
-#include <functional>
+#include <optional>
 
 #include "formats/logic.h"
 #include "formats/onnx/rules.h"
@@ -70,54 +70,70 @@ Results gather_nd(Operator& op) {
                             static_cast<int>(batch_axes));
 }
 
-/// Writes updates into x at the operator's indices.
-using Scatter = std::function<Value*(Value* x, Value* updates, ops::Put how)>;
+/// The places that a scatter's indices name: elements along an axis or, without one, blocks.
+struct ScatterTargets {
+  Builder& builder;
+  Value* indices;
+  std::optional<int> axis = {};
+
+  Value* read(Value* x) const {
+    return axis ? formats::gather_elements(builder, x, indices, *axis)
+                : formats::gather_nd(builder, x, indices);
+  }
+  Value* write(Value* x, Value* updates, ops::Put::Function function) const {
+    return axis ? formats::scatter_elements(builder, x, indices, updates, *axis, {function})
+                : formats::scatter_nd(builder, x, indices, updates, {function});
+  }
+};
 
 /// The mean counts the element that was there, and rounds down for integers.
-Value* scatter_mean(Builder& builder, Value* x, Value* updates, const Scatter& scatter) {
-  constexpr ops::Put kAdd = {ops::Put::Function::kAdd};
+Value* scatter_mean(const ScatterTargets& targets, Value* x, Value* updates) {
+  using enum BinaryFunction;
+  constexpr auto kSum = ops::Put::Function::kAdd;
+  Builder& builder = targets.builder;
   const DType dtype = x->dtype();
   support(is_float(dtype) || is_integer(dtype), "the mean of {}", to_string(dtype));
-  const DType wide = is_float(dtype) ? DType::kFloat64 : DType::kInt64;
-  support(is_float(dtype) || element_size(dtype) < sizeof(std::int64_t), "the mean of {}",
-          to_string(dtype));
+  const DType wide = is_float(dtype)           ? DType::kFloat64
+                     : dtype == DType::kUInt64 ? dtype
+                                               : DType::kInt64;
+  x = formats::cast(builder, x, wide);
+  updates = formats::cast(builder, updates, wide);
   Value* one = ops::scalar(builder, 1, {wide});
   Value* ones = builder.add(ops::Expand{}, {one, ops::sizes(builder, x, ops::axis_sizes(x))});
-  Value* sums =
-      scatter(formats::cast(builder, x, wide), formats::cast(builder, updates, wide), kAdd);
-  Value* mean =
-      ops::binary(builder, BinaryFunction::kDivide, formats::cast(builder, sums, DType::kFloat64),
-                  formats::cast(builder, scatter(ones, one, kAdd), DType::kFloat64));
-  if (!is_float(dtype)) mean = formats::unary(builder, UnaryFunction::kFloor, mean);
-  return formats::cast(builder, mean, dtype);
+  Value* counts = targets.write(ones, one, kSum);
+  if (is_float(dtype)) {
+    Value* sums = targets.write(x, updates, kSum);
+    return formats::cast(builder, ops::binary(builder, kDivide, sums, counts), dtype);
+  }
+  // Each integer is divided before it is added, so that no sum overflows.
+  Value* update_counts = targets.read(counts);
+  const auto sum_of = [&](BinaryFunction function) {
+    Value* own = ops::binary(builder, function, x, counts);
+    return targets.write(own, ops::binary(builder, function, updates, update_counts), kSum);
+  };
+  Value* carried = ops::binary(builder, kFloorDivide, sum_of(kModulo), counts);
+  return formats::cast(builder, ops::binary(builder, kAdd, sum_of(kFloorDivide), carried), dtype);
 }
 
-Value* scatter_with_reduction(Operator& op, const Scatter& scatter) {
+Value* scatter(Operator& op, const ScatterTargets& targets) {
   using enum ops::Put::Function;
-  require(op.input(2)->dtype() == op.input(0)->dtype(), "the updates' type is not the data's");
-  if (op.text("reduction", "none") == "mean") {
-    return scatter_mean(op.builder(), op.input(0), op.input(2), scatter);
-  }
+  Value* x = op.input(0);
+  Value* updates = op.input(2);
+  require(updates->dtype() == x->dtype(), "the updates' type is not the data's");
+  if (op.text("reduction", "none") == "mean") return scatter_mean(targets, x, updates);
   const auto function = op.choice<ops::Put::Function>("reduction", {{"none", kReplace},
                                                                     {"add", kAdd},
                                                                     {"mul", kMultiply},
                                                                     {"max", kMaximum},
                                                                     {"min", kMinimum}});
-  return scatter(op.input(0), op.input(2), {function});
+  return targets.write(x, updates, function);
 }
 
 Results scatter_elements(Operator& op) {
-  return scatter_with_reduction(op, [&](Value* x, Value* updates, ops::Put how) {
-    return formats::scatter_elements(op.builder(), x, op.input(1), updates, op.axis(x->rank(), 0),
-                                     how);
-  });
+  return scatter(op, {op.builder(), op.input(1), op.axis(op.input(0)->rank(), 0)});
 }
 
-Results scatter_nd(Operator& op) {
-  return scatter_with_reduction(op, [&](Value* x, Value* updates, ops::Put how) {
-    return formats::scatter_nd(op.builder(), x, op.input(1), updates, how);
-  });
-}
+Results scatter_nd(Operator& op) { return scatter(op, {op.builder(), op.input(1)}); }
 
 Results tensor_scatter(Operator& op) {
   Builder& builder = op.builder();
