@@ -192,7 +192,8 @@ def cut_out(model, operator):
     alone.inputs = [indices.index(each) for each in operator.inputs]
     alone.outputs = builder.subgraph.outputs = [indices.index(each) for each in operator.outputs]
     builder.subgraph.operators = [alone]
-    builder.subgraph.inputs = [i for i in alone.inputs if builder.subgraph.tensors[i].buffer == 0]
+    operands = dict.fromkeys(alone.inputs)
+    builder.subgraph.inputs = [i for i in operands if builder.subgraph.tensors[i].buffer == 0]
     return builder.finish(), [indices[i] for i in builder.subgraph.inputs]
 
 
