@@ -89,8 +89,8 @@ void SplitStrings::reference(EvalContext& context) const {
 
 std::string change_case(const std::string& text, LetterCase letter_case) {
   if (letter_case == LetterCase::kUnchanged || text.empty()) return text;
-  static const std::locale kUnicode("C.UTF-8");
-  const auto& codec = std::use_facet<std::codecvt<wchar_t, char, std::mbstate_t>>(kUnicode);
+  static const std::locale unicode("C.UTF-8");
+  const auto& codec = std::use_facet<std::codecvt<wchar_t, char, std::mbstate_t>>(unicode);
   std::mbstate_t state = {};
   std::wstring wide(text.size(), 0);
   const char* read = nullptr;
@@ -100,7 +100,7 @@ std::string change_case(const std::string& text, LetterCase letter_case) {
   if (outcome != std::codecvt_base::ok || std::mbsinit(&state) == 0) {
     fail(ErrorCode::kInvalidArgument, "a string is not valid UTF-8");
   }
-  const auto& letters = std::use_facet<std::ctype<wchar_t>>(kUnicode);
+  const auto& letters = std::use_facet<std::ctype<wchar_t>>(unicode);
   letter_case == LetterCase::kLower ? letters.tolower(wide.data(), wide_end)
                                     : letters.toupper(wide.data(), wide_end);
   std::string changed(text.size() * codec.max_length(), 0);
