@@ -79,9 +79,13 @@ Integers SubgraphImporter::values_read(Stretch stretch) {
   return without_repeats(std::move(read));
 }
 
-/// Files declare the sizes from before any resizing, so only the rank is taken from them.
+/// Files declare the sizes from before any resizing, so only the rank is taken from them. TFLite
+/// ignores a result's shape, so even that counts only where the writer took care over it.
 Type SubgraphImporter::deferred_type(std::int64_t index) {
   Type type = declared_type(file(), tensor(index));
+  if (!tensor(index).has_rank() && length(tensor(index).shape_signature()) == 0) {
+    return {type.encoding, {}, type.kind, /*has_rank=*/false};
+  }
   const int fixed_axes = type.has_rank && kind_of(tensor(index)) == TensorKind::kComplex ? 1 : 0;
   for (int axis = 0; axis < type.rank() - fixed_axes; ++axis) type.shape[axis] = Dim::unknown();
   return type;
