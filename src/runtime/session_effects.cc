@@ -51,6 +51,7 @@ fs::path SessionEffects::allowed(const std::string& path) const {
 void SessionEffects::save_tensors(const std::string& path, std::span<const NamedTensor> tensors,
                                   const Stop& stop) {
   const fs::path file = allowed(path);
+  restored_.reset();
   SavedState state{SavedState::Content::kCheckpoint};
   for (const auto& [name, tensor] : tensors) {
     if (!state.tensors.emplace(name, tensor).second) {
@@ -63,10 +64,12 @@ void SessionEffects::save_tensors(const std::string& path, std::span<const Named
 std::vector<NamedTensor> SessionEffects::restore_tensors(const std::string& path,
                                                          const Stop& stop) {
   const fs::path file = allowed(path);
+  if (restored_ && restored_->first == file) return restored_->second;
   std::vector<NamedTensor> tensors;
   for (auto& [name, tensor] : read_state(file, model_.hash(stop), stop).tensors) {
     tensors.push_back({name, std::move(tensor)});
   }
+  restored_.emplace(file, tensors);
   return tensors;
 }
 

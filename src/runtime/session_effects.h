@@ -17,7 +17,10 @@ class SessionEffects : public Effects {
   SessionEffects(const Model::State& model, const SessionOptions& options, Variables& variables);
 
   /// The strings among them are paths that the caller chose.
-  void set_run_inputs(std::span<const Tensor> inputs) { run_inputs_ = inputs; }
+  void set_run_inputs(std::span<const Tensor> inputs) {
+    run_inputs_ = inputs;
+    restored_.reset();
+  }
 
   const Tensor& read_variable(int index) override { return variables_.read(index); }
   void assign_variable(int index, const TensorView& value, const Stop& stop) override {
@@ -39,6 +42,9 @@ class SessionEffects : public Effects {
   Variables& variables_;
   std::filesystem::path folder_;  // The allowed one, with links followed.
   std::span<const Tensor> run_inputs_;
+  /// The file that this run read last. A model may restore each of its tensors by a node of its
+  /// own.
+  std::optional<std::pair<std::filesystem::path, std::vector<NamedTensor>>> restored_;
 };
 
 }  // namespace sanderling
