@@ -129,6 +129,31 @@ def test_a_body_may_need_the_counter_as_a_constant():
     check(counted_loop(step, 2, 3), np.int32(3), seeded((2, 3)))
 
 
+def test_a_body_takes_the_row_that_its_counter_names():
+    def step(body, x, i, rows):
+        begin = apply(
+            body, "PACK", i, np.int32(1), result=declared(2, dtype=np.int32), options=pack
+        )
+        options = table("StridedSliceOptions", shrinkAxisMask=1, endMask=2)
+        row = apply(
+            body,
+            "STRIDED_SLICE",
+            rows,
+            begin,
+            begin,
+            np.int32([1, 1]),
+            result=declared(2),
+            options=options,
+        )
+        return apply(body, "ADD", x, row)
+
+    pack = table("PackOptions", valuesCount=2)
+    main = counted_loop(step, 2, constant=seeded((4, 3)))
+    check(main, np.int32(4), seeded((2,)))
+    # Had the slice been deferred, and so compiled for each round, this size would be unknown.
+    assert sl.load(main.finish()).signature().outputs[0].shape == (2,)
+
+
 def test_an_endless_loop_stops_at_its_deadline_and_the_session_goes_on():
     model = sl.load(counted_loop(lambda body, x, *_: apply(body, "NEG", x), 2).finish())
     count, name = (each.name for each in model.signature().inputs)
@@ -202,6 +227,13 @@ def test_a_call_that_does_not_fit(index, operand_count, dtype, cause):
     error = error_of(lambda: sl.load(main.finish()))
     assert error.code == "invalid_model"
     assert cause in str(error)
+
+
+@pytest.mark.parametrize("kind", ["SPLIT", "custom:FlexSplit"])
+def test_an_operator_that_lists_no_output(kind):
+    main = Builder()
+    main.add_operator(kind, [main.add_tensor(ONE), add_input(main, 2, 2)], [])
+    assert "it has no output" in str(error_of(lambda: sl.load(main.finish())))
 
 
 def transposes(count):

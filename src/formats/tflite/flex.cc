@@ -35,6 +35,7 @@ Value* Builtin::apply_inside(const Operator& op, const std::vector<Value*>& oper
 
 std::vector<Value*> Builtin::import(const Operator& op, const std::vector<Value*>& operands,
                                     std::vector<Encoding> results) const {
+  require(!results.empty(), "it has no output");
   const Rule* rule = find_rule(type_);
   ensure(rule != nullptr, "a Flex operator stands for a built-in one that has a rule");
   std::vector<Operand> inputs(operands.size());

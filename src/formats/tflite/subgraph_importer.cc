@@ -19,6 +19,11 @@ constexpr std::int64_t kLeftOut = -1;
 constexpr auto kTakeAnyRank = std::to_array<std::string_view>(
     {"ASSIGN_VARIABLE", "custom:FlexAssignVariableOp", "custom:FlexSave", "custom:FlexSaveV2"});
 
+/// Custom operators may too. Every other rule counts on an output.
+constexpr auto kMayGiveNothing = std::to_array<std::string_view>(
+    {"ASSIGN_VARIABLE", "CALL_ONCE", "HASHTABLE_IMPORT", "IF", "STABLEHLO_CASE",
+     "STABLEHLO_COMPOSITE", "STABLEHLO_WHILE", "WHILE"});
+
 void require_ranks(std::string_view type, const std::vector<Operand>& operands) {
   if (std::ranges::count(kTakeAnyRank, type) > 0) return;
   for (const Operand& operand : operands) {
@@ -151,6 +156,9 @@ std::int64_t SubgraphImporter::add_next(Stretch stretch, const Integers& outputs
 
 void SubgraphImporter::apply(const Rule& rule, const Entry& entry,
                              const std::vector<Operand>& operands) {
+  require(!entry.outputs.empty() || entry.type.starts_with("custom:") ||
+              std::ranges::count(kMayGiveNothing, entry.type) > 0,
+          "it has no output");
   require_ranks(entry.type, operands);
   std::vector<Encoding> declared;
   bool gives_complex = false;
