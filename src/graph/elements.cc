@@ -6,6 +6,7 @@
 
 #include "base/checked.h"
 #include "base/half.h"
+#include "base/narrow.h"
 
 namespace sanderling {
 namespace {
@@ -63,6 +64,10 @@ std::int64_t Reader::integer(std::int64_t index) const {
     case DType::kUInt32: return load_unaligned<std::uint32_t>(data_, index);
     case DType::kInt64:
     case DType::kUInt64: return load_unaligned<std::int64_t>(data_, index);
+    case DType::kInt4: return ((load_unaligned<std::uint8_t>(data_, index) & 0xF) ^ 8) - 8;
+    case DType::kUInt4: return load_unaligned<std::uint8_t>(data_, index) & 0xF;
+    case DType::kInt2: return ((load_unaligned<std::uint8_t>(data_, index) & 0x3) ^ 2) - 2;
+    case DType::kUInt2: return load_unaligned<std::uint8_t>(data_, index) & 0x3;
     default: fail(ErrorCode::kWrongType, "expected integers, not {}", to_string(dtype_));
   }
 }
@@ -77,6 +82,13 @@ double Reader::real(std::int64_t index) const {
     case DType::kFloat64: return load_unaligned<double>(data_, index);
     case DType::kFloat16: return from_float16(load_unaligned<std::uint16_t>(data_, index));
     case DType::kBFloat16: return from_bfloat16(load_unaligned<std::uint16_t>(data_, index));
+    case DType::kFloat8E4M3FN:
+    case DType::kFloat8E4M3FNUZ:
+    case DType::kFloat8E5M2:
+    case DType::kFloat8E5M2FNUZ:
+    case DType::kFloat8E8M0FNU:
+    case DType::kFloat4E2M1FN:
+      return from_narrow_float(dtype_, load_unaligned<std::uint8_t>(data_, index));
     case DType::kUInt64: return static_cast<double>(load_unaligned<std::uint64_t>(data_, index));
     default: break;
   }
@@ -117,6 +129,10 @@ void Writer::set_integer(std::int64_t index, std::int64_t value) {
     case DType::kUInt32: return store<std::uint32_t>(data_, index, value);
     case DType::kInt64:
     case DType::kUInt64: return store(data_, index, value);
+    case DType::kInt4:
+    case DType::kUInt4: return store<std::uint8_t>(data_, index, value & 0xF);
+    case DType::kInt2:
+    case DType::kUInt2: return store<std::uint8_t>(data_, index, value & 0x3);
     default: fail(ErrorCode::kWrongType, "expected integers, not {}", to_string(dtype_));
   }
 }
@@ -127,6 +143,12 @@ void Writer::set_real(std::int64_t index, double value) {
     case DType::kFloat64: return store(data_, index, value);
     case DType::kFloat16: return store(data_, index, to_float16(value));
     case DType::kBFloat16: return store(data_, index, to_bfloat16(static_cast<float>(value)));
+    case DType::kFloat8E4M3FN:
+    case DType::kFloat8E4M3FNUZ:
+    case DType::kFloat8E5M2:
+    case DType::kFloat8E5M2FNUZ:
+    case DType::kFloat8E8M0FNU:
+    case DType::kFloat4E2M1FN: return store(data_, index, to_narrow_float(dtype_, value));
     case DType::kBool: return store(data_, index, value != 0);
     case DType::kUInt64:
       if (value < 0x1p63) break;

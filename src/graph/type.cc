@@ -34,8 +34,10 @@ void verify_quantization(const Type& type) {
     require(zero_point >= range.lowest && zero_point <= range.highest,
             "a zero point outside its type");
   }
+  // Block quantisers choose each sign so that the extreme gets the lowest code.
+  const bool has_blocks = quantization.block_size > 0;
   for (const float scale : quantization.scales) {
-    require(std::isfinite(scale) && scale >= 0, "a negative or non-finite scale");
+    require(std::isfinite(scale) && (scale >= 0 || has_blocks), "a negative or non-finite scale");
   }
   if (type.encoding.is_per_tensor()) return;
   require(quantization.axis >= 0 && quantization.axis < type.rank(), "an axis outside its shape");

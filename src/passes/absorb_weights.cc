@@ -8,7 +8,12 @@ namespace {
 
 /// product(x, widen(weights)) = product(x, weights), since weights count by their real values.
 Value* take_narrow_weights(Rewriter& rewriter, const Node& node) {
-  Value* weights = product_of(node.output()) ? narrow_constant(node.input(1)) : nullptr;
+  if (!product_of(node.output())) return nullptr;
+  const Value* wide = node.input(1);
+  // A half-precision model rounds its dequantised weights, which a float32 product need not.
+  const auto halved = made_by<ops::Cast>(narrow_form(wide));
+  if (halved && element_size(halved->to) == 2) wide = halved.input();
+  Value* weights = narrow_constant(wide);
   if (!weights) return nullptr;
   Node product = node;
   product.inputs[1] = weights;

@@ -1,5 +1,6 @@
 #include "passes/widening.h"
 
+#include "ops/gather_real.h"
 #include "ops/indexing.h"
 #include "ops/movement.h"
 #include "ops/quantize.h"
@@ -40,13 +41,26 @@ Value* move_narrow(Rewriter& rewriter, const Node& node, Value* x) {
   return is_any<Transpose, Reshape, Slice, Gather>(node) ? rewriter.reapply(node, x) : nullptr;
 }
 
+/// gather(dequantize(table)) for a table with many scales, and the same with a cast in between.
+Value* gather_from_narrow(Rewriter& rewriter, const Node& node) {
+  const auto* gather = node.op.as<Gather>();
+  if (!gather) return nullptr;
+  const auto cast = made_by<Cast>(node.input(0));
+  Value* table = narrow_constant(cast ? cast.input() : node.input(0));
+  if (!table || !table->type().is_quantized() || !(cast || has_many_scales(table))) return nullptr;
+  Value* rows = rewriter.add(GatherReal{*gather}, {table, node.input(1)});
+  return cast ? rewriter.reapply(*cast.node, rows) : rows;
+}
+
 }  // namespace
 
 Value* narrow_form(const Value* value) {
   if (!value || !value->producer || value->dtype() != DType::kFloat32) return nullptr;
   if (!is_any<Dequantize, Cast>(*value->producer)) return nullptr;
   Value* x = value->producer->input(0);
-  const bool is_real = x->type().is_quantized() || is_float(x->dtype());
+  // Powers of two have no zero to pad with.
+  const bool is_real =
+      x->type().is_quantized() || (is_float(x->dtype()) && x->dtype() != DType::kFloat8E8M0FNU);
   return is_real && element_size(x->dtype()) <= 2 ? x : nullptr;
 }
 
@@ -56,6 +70,7 @@ Value* narrow_constant(const Value* value) {
 }
 
 Value* defer_widening(Rewriter& rewriter, const Node& node) {
+  if (Value* rows = gather_from_narrow(rewriter, node)) return rows;
   Value* x = narrow_form(node.input(0));
   Value* moved = x ? move_narrow(rewriter, node, x) : nullptr;
   return moved ? rewriter.reapply(*node.input(0)->producer, moved) : nullptr;

@@ -24,7 +24,14 @@ def invoke_litert(model, inputs, **options):
 def run_litert(model, inputs, *, optimized=False):
     """Takes and gives arrays in the order of the first subgraph."""
     resolver = OpResolverType.AUTO if optimized else OpResolverType.BUILTIN_REF
-    interpreter = invoke_litert(model, inputs, experimental_op_resolver_type=resolver)
+    try:
+        interpreter = invoke_litert(model, inputs, experimental_op_resolver_type=resolver)
+    except RuntimeError as error:
+        # The plain loop for blockwise weights is among the kernels that run without XNNPACK.
+        if optimized or "only supports blockwise" not in str(error):
+            raise
+        resolver = OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
+        interpreter = invoke_litert(model, inputs, experimental_op_resolver_type=resolver)
     return [interpreter.get_tensor(each["index"]) for each in interpreter.get_output_details()]
 
 

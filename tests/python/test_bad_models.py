@@ -98,8 +98,6 @@ def test_flipped_bytes_load_or_give_an_error(corpus, name):
     [
         ("tflite/split_concat_edgetpu.tflite", ["custom:edgetpu-custom-op", "edgetpu_compiler"]),
         ("tflite/whitespace_tokenizer_flex.tflite", ["FlexRaggedRange", "custom_operators"]),
-        ("tflite/mlperf_kws_float.tflite", ["CONV_2D", "dynamic-range"]),
-        ("tflite/face_detection_full_range_sparse.tflite", ["DENSIFY"]),
         ("onnx/mnist_2017.onnx", ["opset 1 ", "version_converter"]),
     ],
 )

@@ -373,7 +373,6 @@ def test_integers_stay_plain_between_quantize_and_dequantize():
     [
         ("Resize", [IMAGE, f32([1, 1, 2, 0.5])], {"opset": 10}, "shrinking one axis"),
         ("Dropout", [IMAGE, f32(0.5), np.True_], {}, "training mode"),
-        ("QuantizeLinear", [IMAGE, Input(np.array(1, f32))], {}, "computed during a run"),
         ("Relu", [IMAGE], {"leak": 0.1}, "attribute 'leak'"),
     ],
 )

@@ -73,3 +73,29 @@ def test_quantized(tmp_path, form, activations, per_channel):
         per_channel=per_channel,
     )
     assert_agrees_with_home(path, X)
+
+
+@pytest.mark.parametrize("per_channel", [False, True])
+@pytest.mark.parametrize("weights", ["QInt8", "QUInt8"])
+def test_dynamic(tmp_path, weights, per_channel):
+    path = tmp_path / "quantized.onnx"
+    quantization.quantize_dynamic(
+        network(), path, weight_type=quantization.QuantType[weights], per_channel=per_channel
+    )
+    assert {"ConvInteger", "MatMulInteger"} <= {each.op_type for each in onnx.load(path).graph.node}
+    assert_agrees_with_home(path, X)
+
+
+@pytest.mark.parametrize(("activations", "weights"), [("QUInt16", "QInt8"), ("QUInt8", "QInt4")])
+def test_other_widths(tmp_path, activations, weights):
+    path = tmp_path / "quantized.onnx"
+    onnx.save(network(), tmp_path / "float.onnx")
+    quantization.quantize_static(
+        tmp_path / "float.onnx",
+        path,
+        Calibration(),
+        activation_type=quantization.QuantType[activations],
+        weight_type=quantization.QuantType[weights],
+        per_channel=True,
+    )
+    assert_agrees_with_home(path, X)

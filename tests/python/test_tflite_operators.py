@@ -310,17 +310,9 @@ def test_resize(mode, size):
         check("RESIZE_BILINEAR", image, i32(size), options=bilinear, steps=1)
 
 
-INT8_WEIGHTS = Tensor(weights(4, 4, dtype=np.int8), SCALES)
-SPARSE = Tensor(weights(4), fields={"sparsity": table("SparsityParameters")})
-
-
 @pytest.mark.parametrize(
     ("kind", "operands", "options", "reason"),
     [
-        ("FULLY_CONNECTED", [IMAGE, INT8_WEIGHTS], None, "dynamic-range"),
-        ("FULLY_CONNECTED", [INT8_IMAGE, INT8_WEIGHTS, Tensor(BIAS.array, 0.1)], None, "bias"),
-        ("FULLY_CONNECTED", [x(4, dtype=np.int16, scale=0.1), INT8_WEIGHTS], None, "8-bit"),
-        ("ADD", [IMAGE, SPARSE], None, "sparse weights"),
         ("ADD", [IMAGE, IMAGE], table("AddOptions", fusedActivationFunction=TANH), "activation 4"),
     ],
 )

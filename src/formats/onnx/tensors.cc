@@ -3,6 +3,7 @@
 #include <array>
 #include <cstring>
 
+#include "base/narrow.h"
 #include "formats/element_type.h"
 
 namespace sanderling::onnx {
@@ -27,16 +28,18 @@ constexpr auto kDataTypes = std::to_array<formats::ElementType>({
     {"complex64"},
     {"complex128"},
     {"bfloat16", DType::kBFloat16},
-    {"float8e4m3fn"},
-    {"float8e4m3fnuz"},
-    {"float8e5m2"},
-    {"float8e5m2fnuz"},
-    {"uint4"},
-    {"int4"},
-    {"float4e2m1"},
-    {"float8e8m0"},
-    {"uint2"},
-    {"int2"},
+    {"float8e4m3fn", DType::kFloat8E4M3FN},
+    {"float8e4m3fnuz", DType::kFloat8E4M3FNUZ},
+    {"float8e5m2", DType::kFloat8E5M2},
+    {"float8e5m2fnuz", DType::kFloat8E5M2FNUZ},
+    {"uint4", DType::kUInt4},
+    {"int4", DType::kInt4},
+    {"float4e2m1", DType::kFloat4E2M1FN},
+    {"float8e8m0", DType::kFloat8E8M0FNU},
+    {"uint2", DType::kUInt2},
+    {"int2", DType::kInt2},
+    {"float6e2m3"},
+    {"float6e3m2"},
 });
 
 /// Each number's low bytes are one element.
@@ -69,13 +72,16 @@ Tensor TensorLoader::load(const TensorMessage& tensor) {
     return make_tensor(std::vector<std::string>(tensor.strings.begin(), tensor.strings.end()),
                        tensor.shape);
   }
-  if (tensor.is_external) return external_data_.load(tensor, dtype);
+  if (tensor.is_external) return load_external(external_data_, tensor, dtype);
   if (tensor.raw_data) {
-    return {TensorView(dtype, tensor.shape, std::as_bytes(std::span(*tensor.raw_data))), owner_};
+    if (is_sub_byte(dtype)) budget_.charge(tensor.raw_data->size());
+    return stored_tensor(dtype, tensor.shape, std::as_bytes(std::span(*tensor.raw_data)), owner_);
   }
   if (dtype == DType::kFloat32) return make_tensor(tensor.floats, tensor.shape);
   if (dtype == DType::kFloat64) return make_tensor(tensor.doubles, tensor.shape);
-  return narrow(tensor.integers, dtype, tensor.shape);
+  if (!is_sub_byte(dtype)) return narrow(tensor.integers, dtype, tensor.shape);
+  const Tensor packed = narrow(tensor.integers, DType::kUInt8, {std::ssize(tensor.integers)});
+  return stored_tensor(dtype, tensor.shape, packed.bytes(), nullptr);
 }
 
 }  // namespace sanderling::onnx

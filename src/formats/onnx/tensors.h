@@ -21,12 +21,12 @@ class TensorLoader {
   Tensor load(const TensorMessage& tensor);
 
   formats::ReadBudget& budget() { return budget_; }
-  const ExternalData& external_data() const { return external_data_; }
+  const formats::WeightFiles& external_data() const { return external_data_; }
 
  private:
   std::shared_ptr<const void> owner_;
   formats::ReadBudget budget_;
-  ExternalData external_data_;
+  formats::WeightFiles external_data_;
 };
 
 }  // namespace sanderling::onnx

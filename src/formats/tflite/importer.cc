@@ -152,6 +152,7 @@ ImportedModel import_model(const ModelBytes& bytes, const Stop& stop) {
   Import import(std::make_shared<const Source>(bytes, stop), stop);
   ModelFile& file = import.file;
   ImportedModel model = ModelImporter(import).run();
+  model.weight_files = file.weight_files().files();
   model.metadata = with_context([&] { return read_metadata(file); }, [] { return "metadata"; });
   for (const schema::Subgraph* subgraph : file.tables(file.root().subgraphs())) {
     for (const schema::Operator* op : file.tables(subgraph->operators())) {

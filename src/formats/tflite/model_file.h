@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -8,6 +9,7 @@
 #include "formats/read_budget.h"
 #include "formats/tflite/flat.h"
 #include "formats/tflite/model_generated.h"
+#include "formats/weight_files.h"
 
 namespace sanderling::tflite {
 
@@ -35,13 +37,22 @@ class ModelFile {
   std::string operator_type(const schema::Operator& op);
   /// Throws kUnsupported for a type or a form of quantisation that the graph lacks.
   Encoding encoding(const schema::Tensor& tensor);
-  /// The elements, which point into the file. Nothing if the file does not hold them.
+  /// The elements, which point into the file unless they are sparse or less than a byte. Nothing if
+  /// the file does not hold them.
   std::optional<Tensor> data(const schema::Tensor& tensor);
+  const formats::WeightFiles& weight_files() const { return weight_files_; }
 
  private:
+  Quantization read_blocks(const schema::Tensor& tensor, const schema::Blocks& blocks);
+  Tensor external_data(const schema::Tensor& tensor);
+
   const ModelBytes& model_;
   const schema::Model* root_;
   formats::ReadBudget budget_;
+  formats::WeightFiles weight_files_;
+  std::map<std::uint32_t, const schema::ExternalBuffer*> external_buffers_;
+  /// For each tensor quantised in blocks, the subgraph that holds its parameters.
+  std::map<const schema::Tensor*, const schema::Subgraph*> block_owners_;
 };
 
 }  // namespace sanderling::tflite

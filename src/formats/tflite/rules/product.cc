@@ -1,47 +1,58 @@
 // Convolutions and matrix products.
 #include <algorithm>
-#include <cmath>
+#include <functional>
 
+#include "base/narrow.h"
+#include "formats/tflite/dynamic_range.h"
 #include "formats/tflite/rules/window.h"
+#include "ops/cast.h"
 #include "ops/conv.h"
 #include "ops/matmul.h"
 
 namespace sanderling::tflite {
 namespace {
 
+/// Integer kernels take weights of less than a byte as int8.
 Value* read_weights(const Operator& op) {
   Value* weights = op.input(1);
-  // TFLite quantises the input of such an operator during the run, so floats would not match it.
-  support(!is_float(op.input(0)->dtype()) || is_float(weights->dtype()),
-          "dynamic-range quantisation: a float input with {} weights", to_string(weights->dtype()));
-  return weights;
+  if (!op.input(0)->type().is_quantized() || !is_sub_byte(weights->dtype())) return weights;
+  return ops::reinterpret(op.builder(),
+                          formats::cast(op.builder(), op.plain_input(1), DType::kInt8),
+                          weights->encoding().quantization);
 }
 
-/// The sum takes a bias in units of input scale times weight scale, whatever its own scale says.
-/// Like TFLite, this allows the two to differ by a small part of a step of the result.
-void check_bias_scales(const Quantization& bias, const Encoding& input, const Quantization& weights,
-                       const Encoding& result) {
-  constexpr double kSteps = 0.02;
-  for (std::size_t i = 0; i < std::max(bias.scales.size(), weights.scales.size()); ++i) {
-    const double given = bias.scales[i % bias.scales.size()];
-    const double expected = double{input.scale()} * weights.scales[i % weights.scales.size()];
-    support(std::abs(given - expected) <= kSteps * result.scale(),
-            "a bias whose scale is not the input's times the weights'");
-  }
-  support(std::ranges::count(bias.zero_points, 0) == std::ssize(bias.zero_points),
-          "a bias with a zero point");
-}
-
-/// Null if left out.
+/// Null if left out. As in LiteRT, an integer bias joins the sum as it is stored, whatever its own
+/// scale says.
 Value* read_bias(const Operator& op) {
-  if (!op.has_input(2)) return nullptr;
-  const Encoding& input = op.input(0)->encoding();
-  const auto& weights = op.input(1)->encoding().quantization;
-  const auto& bias = op.input(2)->encoding().quantization;
-  if (bias && weights && input.is_per_tensor() && op.result().is_per_tensor()) {
-    check_bias_scales(*bias, input, *weights, op.result());
-  }
-  return formats::flatten(op.builder(), op.plain_input(2));
+  return op.has_input(2) ? formats::flatten(op.builder(), op.plain_input(2)) : nullptr;
+}
+
+bool has_differing_scales(const Value* weights) {
+  const std::vector<float>& scales = weights->encoding().quantization->scales;
+  return std::ranges::adjacent_find(scales, std::not_equal_to()) != scales.end();
+}
+
+Value* multiply(const Operator& op, const ops::MatMul& matmul, Value* x, Value* weights,
+                bool asymmetric) {
+  if (!is_dynamic_range(x, weights)) return op.add(matmul, {x, weights, read_bias(op)});
+  const bool has_blocks = weights->encoding().quantization->block_size > 0;
+  return dynamic_range_matmul(op.builder(), matmul, x, weights, read_bias(op),
+                              asymmetric || has_blocks);
+}
+
+/// Shuffled weights are int8, in tiles of 4 rows by 16 columns, though the file calls them uint8.
+Value* unshuffle(Builder& builder, Value* weights, std::int64_t depth) {
+  const std::int64_t rows = formats::fixed_size(weights, 0, "weights");
+  const Encoding& encoding = weights->encoding();
+  require(encoding.dtype == DType::kUInt8 && encoding.is_per_tensor() && rows % 4 == 0 &&
+              depth % 16 == 0,
+          "shuffled weights cannot be {}", to_string(weights->type()));
+  Value* tiles =
+      builder.add(ops::BitCast{DType::kInt8}, {ops::reinterpret(builder, weights, nullptr)});
+  Value* matrix =
+      formats::regroup(builder, tiles, {rows / 4, depth / 16, 4, 16}, {0, 2, 1, 3}, {rows, depth});
+  return ops::reinterpret(builder, matrix,
+                          Encoding::quantized(DType::kInt8, encoding.scale(), 0).quantization);
 }
 
 /// Both convolutions have their weights' height and width on axes 1 and 2.
@@ -62,7 +73,14 @@ Value* convolve(const Operator& op, const ops::WeightAxes& axes) {
   }
   const ops::Conv conv{read_window(options, size(1), size(2)), axes,
                        std::max<std::int64_t>(groups, 1)};
-  return op.activate(op.add(conv, {x, weights, read_bias(op)}), options.activation());
+  if (!is_dynamic_range(x, weights)) {
+    return op.activate(op.add(conv, {x, weights, read_bias(op)}), options.activation());
+  }
+  // LiteRT has a symmetric kernel only for a plain convolution with one scale.
+  const bool asymmetric = std::is_same_v<Options, schema::DepthwiseOptions> || groups > 1 ||
+                          has_differing_scales(weights);
+  return op.activate(dynamic_range_conv(op.builder(), conv, x, weights, read_bias(op), asymmetric),
+                     options.activation());
 }
 
 Results conv(Operator& op) { return convolve<schema::ConvOptions>(op, ops::kOhwi); }
@@ -70,25 +88,30 @@ Results depthwise(Operator& op) { return convolve<schema::DepthwiseOptions>(op, 
 
 Results fully_connected(Operator& op) {
   const auto& options = op.options<schema::FullyConnectedOptions>();
-  support(options.weights_format() == 0, "shuffled weights");
+  const bool is_shuffled = options.weights_format() == 1;
+  support(is_shuffled || options.weights_format() == 0, "weights in format {}",
+          options.weights_format());
   support(length(options.quantization_spec()) == 0, "a quantisation specification");
   Value* x = op.input(0);
   Value* weights = read_weights(op);
   formats::require_rank(weights, 2, "weights");
   const std::int64_t depth = formats::fixed_size(weights, 1, "weights");
+  if (is_shuffled) weights = unshuffle(op.builder(), weights, depth);
   const bool is_ready =
       options.keep_rank() ? x->rank() >= 2 : x->rank() == 2 && x->shape()[1] == depth;
   Value* rows = is_ready ? x : ops::reshape(op.builder(), x, {-1, depth});
-  Value* y = op.add(ops::MatMul{.transpose_b = true}, {rows, weights, read_bias(op)});
+  Value* y = multiply(op, {.transpose_b = true}, rows, weights, options.asymmetric_inputs());
   y = op.activate(y, options.activation());
-  return options.keep_rank() && !is_ready ? ops::squeeze(op.builder(), y, {0}) : y;
+  if (options.keep_rank() && !is_ready) y = ops::squeeze(op.builder(), y, {0});
+  if (!is_shuffled) return y;
+  return std::vector{y, x};  // The second is LiteRT's scratch space, which nothing reads.
 }
 
 Results batch_matmul(Operator& op) {
   const auto& options = op.options<schema::BatchMatMulOptions>();
   Value* a = op.input(0);
   if (options.transpose_a()) a = formats::transpose_matrix(op.builder(), a);
-  return op.add(ops::MatMul{options.transpose_b()}, {a, read_weights(op)});
+  return multiply(op, {options.transpose_b()}, a, read_weights(op), options.asymmetric_inputs());
 }
 
 constexpr Rule kRules[] = {
