@@ -128,6 +128,19 @@ def test_a_body_whose_form_depends_on_the_index():
     assert_runs_agree(model, [3, X], [0, X])
 
 
+def test_outer_constants_stay_constants_in_a_body():
+    model = parse("""
+        g (int64 n, float[2, 3] x) => (y) <int64[1] axes = {1}> {
+            y = Loop(n, "") <body = b (int64 i, bool c) => (go, t) {
+                go = Identity(c)
+                t = Unsqueeze(x, axes)
+            }>
+        }""")
+    assert_runs_agree(model, [2, X], [0, X])
+    # Axes that only a run could tell would leave the rank unknown.
+    assert tuple(sl.load(model).signature().outputs[0].shape) == (-1, 2, 1, 3)
+
+
 def test_a_long_loop_collects_every_iteration():
     model = parse("""
         g (int64 n) => (y) {
