@@ -1,11 +1,14 @@
 """Runs those of ONNX's node tests whose inputs and outputs are tensors.
 
 A case passes, is refused (the error `unsupported`, at load or in its first run), or is wrong. Each
-runs with and without optimising. The status is 1 if any is wrong. Cases that draw random
-numbers are compared by type and shape alone, since ONNX leaves the draws to each runtime.
+runs with and without optimising. The status is 1 if any is wrong.
+
+A few cases are excepted, and do not count as passed, because their stored values cannot be the
+measure: see RANDOM_OPERATORS and COARSE_CASES. They are wrong if they fail the check given there.
 """
 
 import argparse
+import copy
 import fnmatch
 import multiprocessing
 import re
@@ -19,21 +22,31 @@ from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
+import onnx
 from onnx.backend.test.case.test_case import TestCase
 from onnx.backend.test.loader import load_model_tests
+from onnx.reference import ReferenceEvaluator
 
 import sanderling as sl
 from onnx_backend import SanderlingBackend, to_array
 
 REFUSED_LIST = Path(__file__).resolve().parents[1] / "tests/python/onnx_refused_cases.txt"
 SECONDS_PER_CASE = 120
+# ONNX leaves the draws to each runtime, so only the type and shape are compared.
 RANDOM_OPERATORS = {"Bernoulli", "RandomUniformLike"}
+# In the stored values, NumPy's rounding inside this operator exceeds the case's tolerance. They are
+# computed again by onnx.reference, with that operator in float64, and the tolerance stays.
+COARSE_CASES = {
+    "test_attention_4d_causal_fp16_expanded": "Softmax",
+    "test_dft_inverse": "DFT",
+    "test_dft_inverse_opset19": "DFT",
+}
 
 
 @dataclass
 class Outcome:
     name: str
-    verdict: Literal["passed", "refused", "wrong"]
+    verdict: Literal["passed", "refused", "excepted", "wrong"]
     reason: str = ""
 
 
@@ -55,6 +68,30 @@ def load_cases(patterns: Sequence[str]) -> list[TestCase]:
     ]
 
 
+def is_random(case: TestCase) -> bool:
+    assert case.model is not None
+    return any(node.op_type in RANDOM_OPERATORS for node in case.model.graph.node)
+
+
+def run_widened(model: onnx.ModelProto, operator: str, inputs: Sequence[Any]) -> Any:
+    """What onnx.reference gives when each node of this type computes in float64."""
+    nodes = []
+    for node in model.graph.node:
+        if node.op_type != operator:
+            nodes.append(node)
+            continue
+        x, y = node.input[0], node.output[0]
+        wide = copy.deepcopy(node)
+        wide.input[0], wide.output[0] = f"{y} operand", f"{y} result"
+        widen = onnx.helper.make_node("Cast", [x], wide.input[:1], to=onnx.TensorProto.DOUBLE)
+        nodes += [widen, wide, onnx.helper.make_node("CastLike", [wide.output[0], x], [y])]
+    widened = copy.deepcopy(model)
+    del widened.graph.node[:]
+    widened.graph.node.extend(nodes)
+    names = [port.name for port in model.graph.input]
+    return ReferenceEvaluator(widened).run(None, dict(zip(names, inputs, strict=True)))
+
+
 def to_text(strings: Any) -> list[str]:
     return [each.decode() if isinstance(each, bytes) else str(each) for each in strings.flat]
 
@@ -66,8 +103,7 @@ def compare(ours: Any, expected: Any, case: TestCase) -> None:
         assert to_text(ours) == to_text(expected), f"{ours}, not {expected}"
         return
     assert ours.dtype == expected.dtype, f"{ours.dtype}, not {expected.dtype}"
-    assert case.model is not None
-    if any(node.op_type in RANDOM_OPERATORS for node in case.model.graph.node):
+    if is_random(case):
         return
     if expected.dtype.kind in "biu":
         np.testing.assert_array_equal(ours, expected)
@@ -86,12 +122,18 @@ def run_case(case: TestCase) -> Outcome:
         for optimize in (False, True):
             prepared = SanderlingBackend.prepare(case.model, optimize=optimize, threads=1)
             for inputs, outputs in case.data_sets:
+                if case.name in COARSE_CASES:
+                    outputs = run_widened(case.model, COARSE_CASES[case.name], inputs)
                 for ours, expected in zip(prepared.run(inputs), outputs, strict=True):
                     compare(ours, to_array(expected), case)
     except Exception as error:
         if isinstance(error, sl.Error) and error.code == "unsupported" and not optimize:
             return Outcome(case.name, "refused", str(error))
         return Outcome(case.name, "wrong", f"{optimize=}: {' '.join(str(error).split())}")
+    if is_random(case):
+        return Outcome(case.name, "excepted", "random, so only its type and shape are compared")
+    if case.name in COARSE_CASES:
+        return Outcome(case.name, "excepted", f"compared with {COARSE_CASES[case.name]} in float64")
     return Outcome(case.name, "passed")
 
 
@@ -139,13 +181,16 @@ def report(outcomes: Sequence[Outcome]) -> None:
     for reason, names in sorted(refused.items(), key=lambda group: -len(group[1])):
         print(f"refused {len(names):4}: {reason[:200]}  [{names[0]}]")
     for each in outcomes:
+        if each.verdict == "excepted":
+            print(f"excepted {each.name}: {each.reason}")
         if each.verdict == "wrong":
             print(f"WRONG {each.name}: {each.reason[:400]}")
     verdicts = [each.verdict for each in outcomes]
     passed = verdicts.count("passed")
     print(
         f"{passed} of {len(verdicts)} passed ({passed / max(len(verdicts), 1):.1%}), "
-        f"{verdicts.count('refused')} refused, {verdicts.count('wrong')} wrong"
+        f"{verdicts.count('refused')} refused, {verdicts.count('excepted')} excepted, "
+        f"{verdicts.count('wrong')} wrong"
     )
 
 
