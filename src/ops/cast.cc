@@ -64,18 +64,6 @@ void cast_strings(EvalContext& context) {
   }
 }
 
-template <typename From, typename To>
-void widen_each(EvalContext& context) {
-  constexpr std::int64_t kPiece = 1 << 12;
-  const std::byte* x = context.input(0).bytes().data();
-  const std::span<To> y = context.output().mutable_values<To>();
-  for (std::int64_t first = 0; first < std::ssize(y); first += kPiece) {
-    const std::int64_t end = std::min(first + kPiece, std::ssize(y));
-    for (std::int64_t i = first; i < end; ++i) y[i] = static_cast<To>(load_unaligned<From>(x, i));
-    context.poll(kPiece);
-  }
-}
-
 const Type& plain_numbers(const InferContext& context) {
   const Type& x = context.input(0);
   context.require(!x.is_quantized() && x.dtype() != DType::kString,
@@ -94,10 +82,6 @@ void Cast::infer(InferContext& context) const {
 void Cast::reference(EvalContext& context) const {
   const DType from = context.encoding(0).dtype;
   if (from == DType::kString || to == DType::kString) return cast_strings(context);
-  // This follows every dynamically quantised product.
-  if (from == DType::kInt32 && to == DType::kFloat32) {
-    return widen_each<std::int32_t, float>(context);
-  }
   const Reader x = context.reader(0);
   Writer y(context.output());
   const bool between_integers = !is_float(from) && !is_float(to);

@@ -85,7 +85,7 @@ def test_dynamic_quantization(x):
 
 
 @pytest.mark.parametrize(
-    ("input_zero", "weights", "weight_zero"), product([constant, computed], repeat=3)
+    ("input_zero", "weights", "weight_zero"), list(product([constant, computed], repeat=3))
 )
 class TestIntegerProducts:
     @pytest.mark.parametrize(

@@ -99,3 +99,23 @@ def test_other_widths(tmp_path, activations, weights):
         per_channel=True,
     )
     assert_agrees_with_home(path, X)
+
+
+@pytest.mark.parametrize("per_channel", [False, True])
+@pytest.mark.parametrize("weights", ["QInt8", "QUInt8"])
+def test_dynamic_lstm(tmp_path, weights, per_channel):
+    path, x = tmp_path / "quantized.onnx", seeded((6, 2, 12))
+    shapes = {"w": (2, 80, 12), "r": (2, 80, 20), "b": (2, 160)}
+    tensors = {"x": Input(x)} | {name: seeded(shape) / 12 for name, shape in shapes.items()}
+    node = helper.make_node("LSTM", list(tensors), ["y"], hidden_size=20, direction="bidirectional")
+    model = build([node], tensors, [])
+    model.graph.output.append(helper.make_tensor_value_info("y", TensorProto.FLOAT, [6, 2, 2, 20]))
+    quantization.quantize_dynamic(
+        model,
+        path,
+        weight_type=quantization.QuantType[weights],
+        per_channel=per_channel,
+        reduce_range=True,  # ONNX Runtime's sums then cannot saturate.
+    )
+    assert [each.op_type for each in onnx.load(path).graph.node] == ["DynamicQuantizeLSTM"]
+    assert_agrees_with_home(path, x)

@@ -1,11 +1,10 @@
 // Products of 8-bit operands. Those with constant parameters and a quantised result are one node.
 // The others are exact sums, and then arithmetic.
-#include "formats/deferral.h"
+#include "formats/onnx/rules/integer_products.h"
+
 #include "formats/integer_product.h"
-#include "formats/onnx/quantization.h"
 #include "formats/onnx/rules/shared.h"
 #include "formats/onnx/rules/window.h"
-#include "ops/quantize.h"
 
 namespace sanderling::onnx {
 namespace {
@@ -106,24 +105,14 @@ Results conv_integer(Operator& op) {
 }
 
 Results matmul_integer_to_float(Operator& op) {
-  Builder& builder = op.builder();
-  const auto finish = [&](Value* sums) {
-    Value* unit = times(builder, by_row(builder, op.input(2)), op.input(3));
-    Value* y = formats::cast(builder, scaled_sums(builder, sums, unit), unit->dtype());
-    return plus(builder, y, op.optional_input(6));
-  };
-  return multiply_bytes(op, op.input(0), op.optional_input(4), op.input(1), op.optional_input(5),
-                        finish);
+  return multiply_to_float(op, op.input(0), {op.input(2), op.optional_input(4)}, op.input(1),
+                           {op.input(3), op.optional_input(5)}, op.optional_input(6));
 }
 
 Results dynamic_quantize_matmul(Operator& op) {
-  Builder& builder = op.builder();
-  const DynamicBytes a = quantize_dynamically(builder, op.input(0));
-  const auto finish = [&](Value* sums) {
-    return plus(builder, scaled_sums(builder, sums, times(builder, a.scale, op.input(2))),
-                op.optional_input(4));
-  };
-  return multiply_bytes(op, a.stored, a.zero_point, op.input(1), op.optional_input(3), finish);
+  const DynamicBytes a = quantize_dynamically(op.builder(), op.input(0));
+  return multiply_to_float(op, a.stored, {a.scale, a.zero_point}, op.input(1), read_linear(op, 2),
+                           op.optional_input(4));
 }
 
 /// The encodings that let a QLinear product be one node.
@@ -227,6 +216,18 @@ constexpr Rule kRules[] = {
 };
 
 }  // namespace
+
+Value* multiply_to_float(Operator& op, Value* a, const Linear& left, Value* b, const Linear& right,
+                         Value* bias) {
+  Builder& builder = op.builder();
+  const auto finish = [&](Value* sums) {
+    Value* unit = times(builder, by_row(builder, left.scale), right.scale);
+    require(is_float(unit->dtype()), "a scale has type {}", to_string(unit->dtype()));
+    Value* y = formats::cast(builder, scaled_sums(builder, sums, unit), unit->dtype());
+    return plus(builder, y, bias);
+  };
+  return multiply_bytes(op, a, left.zero_point, b, right.zero_point, finish);
+}
 
 std::span<const Rule> integer_products_rules() { return kRules; }
 

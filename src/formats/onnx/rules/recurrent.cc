@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "formats/onnx/rules.h"
+#include "formats/onnx/rules/integer_products.h"
 #include "formats/recurrence.h"
 #include "ops/matmul.h"
 #include "ops/movement.h"
@@ -67,11 +68,16 @@ std::vector<Activation> read_activations(Operator& op) {
   return activations;
 }
 
+/// DynamicQuantizeLSTM's weights are 8-bit and transposed, and have parameters from this input on.
+constexpr int kFirstScale = 8;
+bool has_byte_weights(const Operator& op) { return op.has_input(kFirstScale); }
+
 /// One Recurrence for each direction.
 std::vector<Recurrence> read_directions(Operator& op, Cell cell) {
   const Recurrence forward{.cell = cell,
                            .batch_first = op.flag("layout"),
-                           .gate_limit = op.real("clip", Recurrence::kNoLimit)};
+                           .gate_limit = op.real("clip", Recurrence::kNoLimit),
+                           .asymmetric = has_byte_weights(op)};
   Recurrence backward = forward;
   backward.reverse = true;
   auto directions = op.choice<std::vector<Recurrence>>(
@@ -92,6 +98,41 @@ std::vector<Recurrence> read_directions(Operator& op, Cell cell) {
   return directions;
 }
 
+/// One direction's part of a constant input, without that axis.
+Value* constant_part(const Operator& op, int index, int direction) {
+  const Tensor& all = formats::constant_data(op.input(index), "quantised weights");
+  require(!all.shape().empty() && direction < all.shape()[0], "input {} lacks a direction", index);
+  const std::size_t size = all.bytes().size() / all.shape()[0];
+  const TensorView part(all.dtype(), Shape(all.shape().begin() + 1, all.shape().end()),
+                        all.bytes().subspan(direction * size, size));
+  return op.builder().constant(Tensor(part, all.owner()));
+}
+
+Linear byte_parameters(const Operator& op, int index, int direction) {
+  return {constant_part(op, index, direction), constant_part(op, index + 1, direction), 1};
+}
+
+Value* gates_from_bytes(Operator& op, Value* x, int direction, Value* bias) {
+  const DynamicBytes bytes = quantize_dynamically(op.builder(), x);
+  return multiply_to_float(op, bytes.stored, {bytes.scale, bytes.zero_point},
+                           constant_part(op, 1, direction),
+                           byte_parameters(op, kFirstScale, direction), bias);
+}
+
+/// A Recurrence takes int8 weights only if they have no zero point.
+Value* recurrent_bytes(Operator& op, int direction) {
+  Builder& builder = op.builder();
+  Value* stored = constant_part(op, 2, direction);
+  const Linear linear = byte_parameters(op, kFirstScale + 2, direction);
+  const std::optional<Encoding> encoding = fixed_encoding(op, linear, stored->dtype());
+  const auto is_zero = [](std::int32_t zero_point) { return zero_point == 0; };
+  const bool stays_narrow = encoding && encoding->dtype == DType::kInt8 &&
+                            std::ranges::all_of(encoding->quantization->zero_points, is_zero);
+  return formats::transpose_matrix(
+      builder, stays_narrow ? ops::reinterpret(builder, stored, encoding->quantization)
+                            : dequantize(op, stored, linear));
+}
+
 /// The outputs of one of `count` directions, in float32 and without an axis for the direction.
 std::vector<Value*> run_direction(Operator& op, const Recurrence& recurrence, int direction,
                                   int count) {
@@ -110,9 +151,14 @@ std::vector<Value*> run_direction(Operator& op, const Recurrence& recurrence, in
   if (Value* both = own(3, 2, 0, "bias")) biases = formats::split_evenly(builder, both, 0, 2);
   Value* x = formats::cast(builder, op.input(0), DType::kFloat32);
   formats::RecurrenceOperands operands = {};
-  operands[Recurrence::kGates] =
-      builder.add(ops::MatMul{.transpose_b = true}, {x, own(1, 3, 0, "weights"), biases[0]});
-  operands[Recurrence::kWeights] = own(2, 3, 0, "recurrent weights");
+  if (has_byte_weights(op)) {
+    operands[Recurrence::kGates] = gates_from_bytes(op, x, direction, biases[0]);
+    operands[Recurrence::kWeights] = recurrent_bytes(op, direction);
+  } else {
+    operands[Recurrence::kGates] =
+        builder.add(ops::MatMul{.transpose_b = true}, {x, own(1, 3, 0, "weights"), biases[0]});
+    operands[Recurrence::kWeights] = own(2, 3, 0, "recurrent weights");
+  }
   operands[Recurrence::kBias] = biases[1];
   operands[Recurrence::kLengths] = op.optional_input(4);
   operands[Recurrence::kState] = own(5, 3, state_axis, "initial state");
@@ -127,9 +173,10 @@ Results recurrent_layer(Operator& op, Cell cell) {
   support(is_float(dtype) && dtype != DType::kFloat64, "a sequence of {}", to_string(dtype));
   formats::require_rank(op.input(0), 3, "input");
   formats::require_rank(op.input(2), 3, "recurrent weights");
-  require(!op.has("hidden_size") ||
-              !provably_differ(op.input(2)->shape()[2], op.integer("hidden_size")),
-          "hidden_size does not fit the recurrent weights");
+  require(
+      !op.has("hidden_size") || !provably_differ(op.input(2)->shape()[has_byte_weights(op) ? 1 : 2],
+                                                 op.integer("hidden_size")),
+      "hidden_size does not fit the recurrent weights");
   const std::vector<Recurrence> directions = read_directions(op, cell);
   const int count = static_cast<int>(directions.size());
   std::vector<std::vector<Value*>> runs(count);
@@ -161,6 +208,7 @@ constexpr Rule kRules[] = {
     {"GRU", gru},
     {"LSTM", lstm},
     {"RNN", rnn},
+    {"com.microsoft.DynamicQuantizeLSTM", lstm},
 };
 
 }  // namespace
