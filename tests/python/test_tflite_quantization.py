@@ -84,6 +84,12 @@ def test_dynamic_range_convolutions(padding, dynamic):
     check("DEPTHWISE_CONV_2D", x, weights(1, 3, 3, 8, axis=3), bias, options=options)
 
 
+def test_dynamic_range_transposed_convolution():
+    options = table("TransposeConvOptions", strideW=2, strideH=2)
+    operands = np.int32([2, 10, 8, 6]), weights(6, 3, 3, 4, axis=0), floats(2, 5, 4, 4)
+    check("TRANSPOSE_CONV", *operands, seeded((6,)), options=options)
+
+
 @pytest.mark.parametrize("asymmetric", [False, True])
 @pytest.mark.parametrize(("shape", "transposed"), [((20, 7), False), ((2, 7, 20), True)])
 def test_dynamic_range_batch_matmul(shape, transposed, asymmetric):

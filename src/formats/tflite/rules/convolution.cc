@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "formats/tflite/dynamic_range.h"
 #include "formats/tflite/rules/window.h"
 
 namespace sanderling::tflite {
@@ -10,10 +11,10 @@ namespace {
 
 formats::AddConv conv_with(const Operator& op, schema::Activation activation) {
   return [&op, activation](const ops::Conv& conv, Value* x, Value* weights, Value* bias) {
-    support(!is_float(x->dtype()) || is_float(weights->dtype()),
-            "dynamic-range quantisation: a float input with {} weights",
-            to_string(weights->dtype()));
-    return op.activate(op.add(conv, {x, weights, bias}), activation);
+    Value* y = is_dynamic_range(x, weights)
+                   ? dynamic_range_conv(op.builder(), conv, x, weights, bias, /*asymmetric=*/true)
+                   : op.add(conv, {x, weights, bias});
+    return op.activate(y, activation);
   };
 }
 
