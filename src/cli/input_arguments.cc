@@ -54,18 +54,19 @@ std::vector<NamedTensor> random_tensors(const Signature& signature,
   std::mt19937_64 generator(0);
   std::vector<NamedTensor> tensors;
   std::string listing;
+  bool has_guess = false;
   for (const TensorInfo& input : signature.inputs) {
-    if (!input.has_rank && input.example_shape.empty() && !shapes.contains(input.name)) {
-      print_notice(fmt::format(
-          "'{}' has no declared rank, so it is one value; --shape sets another", input.name));
-    }
     const Shape& shape = shapes.contains(input.name) ? shapes.at(input.name) : input.example_shape;
+    has_guess =
+        has_guess || (!shapes.contains(input.name) && (!input.has_rank || shape != input.shape));
     tensors.push_back({input.name, random_tensor(input, shape, generator)});
     listing += fmt::format("{}'{}' {}", listing.empty() ? "" : ", ", input.name,
                            type_text(input.dtype, shape));
   }
-  if (!tensors.empty())
+  if (has_guess) listing += " (--shape sets the sizes that the model leaves open)";
+  if (!tensors.empty()) {
     print_notice("no input was given; using seeded random values for " + listing);
+  }
   return tensors;
 }
 
