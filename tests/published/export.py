@@ -15,10 +15,13 @@ from pathlib import Path
 os.environ.update(HF_HUB_DISABLE_TELEMETRY="1", ORT_DISABLE_TELEMETRY="1")
 
 import numpy as np
+import onnx
 import onnxruntime as ort
 import torch
 import transformers
 from huggingface_hub import snapshot_download
+from onnxruntime.quantization import QuantType, quantize_dynamic
+from onnxruntime.transformers.optimizer import optimize_model
 from PIL import Image
 
 CORPUS, CACHE = map(Path, sys.argv[1:3])
@@ -92,6 +95,21 @@ def minilm(folder):
     for name in files:
         shutil.copy(source / name, folder)
     save_sentences(folder, source, ["input_ids", "attention_mask", "token_type_ids"])
+
+
+def fused_minilm(folder):
+    """MiniLM in the com.microsoft operators of ONNX Runtime's optimiser and quantiser."""
+    source = prepare("minilm")
+    for path in source.glob("inputs*.npz"):
+        shutil.copy(path, folder)
+    fused = optimize_model(str(source / "model.onnx"), "bert", 12, 384, opt_level=0)
+    fused.save_model_to_file(str(folder / "model.onnx"))
+    quantize_dynamic(
+        folder / "model.onnx",
+        folder / "model_quantized.onnx",
+        weight_type=QuantType.QUInt8,
+        extra_options={"DefaultTensorType": onnx.TensorProto.FLOAT},
+    )
 
 
 def piper(folder):
@@ -209,10 +227,19 @@ def distilgpt2(folder):
     export(folder / "model.onnx", model, decode, inputs(3), axes, outputs)
 
 
+def fused_distilgpt2(folder):
+    source = prepare("distilgpt2")
+    shutil.copy(source / "inputs0.npz", folder)
+    fused = optimize_model(str(source / "model.onnx"), "gpt2", 12, 768, opt_level=0)
+    fused.save_model_to_file(str(folder / "model.onnx"))
+
+
 MODELS = {
     "minilm": minilm,
+    "fused_minilm": fused_minilm,
     "piper": piper,
     "distilgpt2": distilgpt2,
+    "fused_distilgpt2": fused_distilgpt2,
     "distilbert": distilbert,
     "whisper": whisper,
     "resnet50": lambda folder: image_classifier(folder, "microsoft/resnet-50"),

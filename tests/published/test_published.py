@@ -55,17 +55,20 @@ def next_token(*logits):
     return np.array([[token]])
 
 
-@pytest.mark.parametrize("name", ["minilm", "piper", "resnet50", "vit", "distilbert", "detr"])
+@pytest.mark.parametrize(
+    "name", ["minilm", "fused_minilm", "piper", "resnet50", "vit", "distilbert", "detr"]
+)
 def test_float_model(name):
     pair = Pair(CACHE / name / "model.onnx")
     for inputs in saved_inputs(name):
         pair.run(inputs, inputs)
 
 
-def test_quantized_minilm():
-    path = CACHE / "minilm" / "model_quantized.onnx"
+@pytest.mark.parametrize("name", ["minilm", "fused_minilm"])
+def test_quantized_model(name):
+    path = CACHE / name / "model_quantized.onnx"
     session = load(path).session()
-    for inputs in saved_inputs("minilm"):
+    for inputs in saved_inputs(name):
         (ours,) = session.run(inputs).values()
         (plain,) = run_onnxruntime(path, inputs.values())
         (optimized,) = run_onnxruntime(path, inputs.values(), optimized=True)
@@ -85,10 +88,11 @@ def test_whisper_transcribes():
         ids = np.hstack([ids, next_token(our_logits, their_logits)])
 
 
-def test_distilgpt2_decodes_with_its_cache():
-    (prompt,) = saved_inputs("distilgpt2")
-    past_names = [name for name in prompt if name.startswith("past.")]
-    pair = Pair(CACHE / "distilgpt2" / "model.onnx")
+@pytest.mark.parametrize("name", ["distilgpt2", "fused_distilgpt2"])
+def test_decoding_with_a_cache(name):
+    (prompt,) = saved_inputs(name)
+    past_names = [each for each in prompt if each.startswith("past.")]
+    pair = Pair(CACHE / name / "model.onnx")
     inputs = [prompt, prompt]
     length = prompt["input_ids"].shape[1]
     for position in range(length, length + 12):

@@ -71,6 +71,13 @@ def projected(*operands, **attributes):
     return case(MS + "Attention", *PROJECTION, *operands, num_heads=2, **attributes)
 
 
+def quantized(scale, zero_point, padding=None, past=None, **attributes):
+    x, weights = Varying(seeded((2, 3, 6), np.uint8), axes=(0, 1)), seeded((6, 24), np.uint8)
+    operands = (x, weights, w(24), numbers(0.01, np.float32), scale, padding)
+    zero_points = (numbers(120, np.uint8), zero_point)
+    return case(MS + "QAttention", *operands, *zero_points, past, num_heads=2, **attributes)
+
+
 def multi_head(*operands, **attributes):
     return case(MS + "MultiHeadAttention", *operands, num_heads=2, **attributes)
 
@@ -97,6 +104,9 @@ MICROSOFT = [
     projected(unidirectional=1),
     projected(PADDING, STACKED_PAST, unidirectional=1, outputs=2),
     case(MS + "Attention", *PROJECTION, num_heads=2, qkv_hidden_sizes=[6, 6, 12]),
+    quantized(np.float32(0.004), np.uint8(130), numbers([2, 3])),
+    quantized(np.abs(w(24)) / 100, seeded((24,), np.uint8)),
+    quantized(np.float32(0.004), np.uint8(130), PADDING, STACKED_PAST, unidirectional=1, outputs=2),
     multi_head(Q, K, V),
     multi_head(Q, K, V, w(28), numbers([5, 2]), scale=0.7),
     multi_head(Q, K, V, None, None, bias(2, 1, 3, 5)),

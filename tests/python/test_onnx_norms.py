@@ -35,6 +35,7 @@ SAMPLES = [w(4, 3, 5, seed=seed) for seed in range(3)] + [np.abs(w(4, 3, 5))]
 GAMMA, BETA, BIAS = (w(8, seed=seed) for seed in range(3))
 WORDS, SEGMENTS = ids([[1, 6, 2], [0, 3, 3]]), ids([[0, 1, 1], [0, 0, 1]])
 TABLES = (w(7, 8), w(5, 8), w(2, 8), GAMMA, BETA)
+BYTE_TABLES = [seeded(each.shape, np.uint8, seed=i) for i, each in enumerate(TABLES)]
 WITH_ZERO_ROW = Input(f32([[3, -4], [0, 0]]))
 KERNEL = w(3, 4, 2, 2)
 
@@ -85,6 +86,13 @@ CASES = [
         outputs=3,
     ),
     case(MS + "EmbedLayerNormalization", WORDS, None, *TABLES[:2], None, GAMMA, BETA, outputs=2),
+    case(
+        MS + "QEmbedLayerNormalization",
+        *(WORDS, SEGMENTS, *BYTE_TABLES, ids([[1, 1, 1], [1, 0, 0]])),
+        *f32([0.1, 0.2, 0.3, 0.02, 0.05]),
+        *np.uint8([120, 0, 255, 100, 128]),
+        outputs=2,
+    ),
 ]
 
 

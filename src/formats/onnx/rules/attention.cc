@@ -5,8 +5,8 @@
 
 #include "formats/indexing.h"
 #include "formats/norms.h"
-#include "formats/onnx/graph_importer.h"
 #include "formats/onnx/rules.h"
+#include "formats/onnx/subgraph.h"
 #include "ops/movement.h"
 #include "ops/shape.h"
 #include "ops/softmax.h"
@@ -108,14 +108,10 @@ Results standard_attention(Operator& op) {
 /// Passes x through the subgraph in this attribute, if there is one.
 Value* modified(Operator& op, std::string_view attribute, Value* x) {
   if (!op.has(attribute)) return x;
-  const GraphMessage& graph = op.graph(attribute);
-  require(graph.inputs.size() == 1 && graph.outputs.size() == 1,
-          "{} must have one input and one output", attribute);
-  GraphImporter importer = op.scope().nested(graph, attribute, op.builder());
-  importer.bind(graph.inputs[0].name, x);
-  for (const std::string_view name : graph.captures) importer.bind(name, op.scope().find(name));
-  const WantedOutput output{graph.outputs[0].name, claimed_type(graph.outputs[0].type, x->type())};
-  Value* y = importer.run({&output, 1}).front();
+  const Subgraph subgraph(op, attribute);
+  const Values outputs = subgraph.import(op.builder(), {&x, 1}, subgraph.captures());
+  require(outputs.size() == 1, "{} has {} outputs", attribute, outputs.size());
+  Value* y = outputs.front();
   support(y->type().is_ranked_tensor(), "a {} whose form depends on the run", attribute);
   require(y->dtype() == x->dtype() && may_be_equal(y->shape(), x->shape()), "{} turns {} into {}",
           attribute, to_string(x->type()), to_string(y->type()));

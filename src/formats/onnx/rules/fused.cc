@@ -4,6 +4,7 @@
 #include "formats/indexing.h"
 #include "formats/logic.h"
 #include "formats/norms.h"
+#include "formats/onnx/quantization.h"
 #include "formats/onnx/rules/shared.h"
 #include "ops/movement.h"
 
@@ -139,37 +140,54 @@ Value* count_tokens(Builder& builder, Value* mask, Value* ids) {
                      {formats::cast(builder, ones, DType::kInt32), ops::integers(builder, {1})});
 }
 
-Results embed_layer_normalization(Operator& op) {
+/// `real(index, x)` gives the floats for x, which is or comes from input `index`. Null positions
+/// count up from zero.
+template <typename Real>
+Results embed_and_normalize(Operator& op, Value* positions, DType dtype, const Real& real) {
   Builder& builder = op.builder();
   op.ignore({"mask_index_type"});
   Value* ids = op.input(0);
   formats::require_rank(ids, 2, "ids");
   const auto embed = [&](int table, Value* indices) {
     formats::require_rank(op.input(table), 2, "embeddings");
-    return formats::at_least_float32(builder,
-                                     builder.add(ops::Gather{0}, {op.input(table), indices}));
+    return real(table, builder.add(ops::Gather{0}, {op.input(table), indices}));
   };
-  Value* positions =
-      op.has_input(8) ? op.input(8) : formats::range(builder, ids, ops::axis_sizes(ids)[1]);
+  if (positions == nullptr) positions = formats::range(builder, ids, ops::axis_sizes(ids)[1]);
   Value* sum = ops::binary(builder, kAdd, embed(2, ids), embed(3, positions));
   if (op.has_input(1)) sum = ops::binary(builder, kAdd, sum, embed(4, op.input(1)));
   const ops::Norm norm{/*subtract_mean=*/true, op.real("epsilon", kBertEpsilon)};
-  Value* y = formats::normalize_axes(builder, norm, sum, sum->rank() - 1, op.input(5), op.input(6));
-  const DType dtype = op.input(2)->dtype();
+  Value* y = formats::normalize_axes(builder, norm, sum, sum->rank() - 1, real(5, op.input(5)),
+                                     real(6, op.input(6)));
   return std::vector{formats::cast(builder, y, dtype),
                      op.uses_output(1) ? count_tokens(builder, op.optional_input(7), ids) : nullptr,
                      formats::cast(builder, sum, dtype)};
 }
 
+Results float_embedding(Operator& op) {
+  return embed_and_normalize(op, op.optional_input(8), op.input(2)->dtype(), [&](int, Value* x) {
+    return formats::at_least_float32(op.builder(), x);
+  });
+}
+
+/// Inputs 2 to 6 have their scales in inputs 8 to 12, and their zero points in 13 to 17.
+Results quantized_embedding(Operator& op) {
+  return embed_and_normalize(op, nullptr, DType::kFloat32, [&](int index, Value* x) {
+    const Linear linear{op.input(index + 6), op.input(index + 11)};
+    support(is_single(linear.scale), "several scales for one tensor");
+    return dequantize(op, x, linear);
+  });
+}
+
 constexpr Rule kRules[] = {
     {"com.microsoft.BiasGelu", biased_activation<UnaryFunction::kGelu>},
     {"com.microsoft.BiasSplitGelu", bias_split_gelu},
-    {"com.microsoft.EmbedLayerNormalization", embed_layer_normalization},
+    {"com.microsoft.EmbedLayerNormalization", float_embedding},
     {"com.microsoft.FastGelu", biased_activation<UnaryFunction::kGeluTanh>},
     {"com.microsoft.FusedConv", fused_conv},
     {"com.microsoft.FusedGemm", fused_gemm},
     {"com.microsoft.FusedMatMul", fused_matmul},
     {"com.microsoft.Gelu", biased_activation<UnaryFunction::kGelu>},
+    {"com.microsoft.QEmbedLayerNormalization", quantized_embedding},
     {"com.microsoft.QuickGelu", quick_gelu},
     {"com.microsoft.SkipLayerNormalization", skip_normalization<true>},
     {"com.microsoft.SkipSimplifiedLayerNormalization", skip_normalization<false>},

@@ -137,6 +137,15 @@ Results projected_attention(Operator& op) {
                               op.optional_input(5));
 }
 
+Results quantized_attention(Operator& op) {
+  formats::require_rank(op.input(1), 2, "weights");
+  Operator product(op.scope(), op.node(),
+                   {op.encoded_input(0), op.encoded_input(1), op.input(3), op.input(4),
+                    op.optional_input(6), op.optional_input(7), op.input(2)});
+  Value* packed = find_rule("com.microsoft.MatMulIntegerToFloat")->import(product).values.front();
+  return attend_to_projection(op, packed, op.optional_input(8), op.optional_input(5), nullptr);
+}
+
 Results multi_head_attention(Operator& op) {
   Builder& builder = op.builder();
   refuse_inputs_from(op, 8);
@@ -252,6 +261,7 @@ Value* new_positions(Operator& op, const CacheLayout& layout, Value* queries) {
 void rotate_queries_and_keys(Operator& op, const CacheLayout& layout, Heads& heads) {
   Builder& builder = op.builder();
   Value* positions = ops::unsqueeze(builder, new_positions(op, layout, heads.queries), {1});
+  for (const int table : {7, 8}) formats::require_rank(op.input(table), 2, "cosines and sines");
   Value* cosines = formats::take(builder, op.input(7), {positions}, ops::Bounds::kStrict);
   Value* sines = formats::take(builder, op.input(8), {positions}, ops::Bounds::kStrict);
   const bool interleaved = op.flag("rotary_interleaved");
@@ -316,6 +326,7 @@ constexpr Rule kRules[] = {
     {"com.microsoft.Attention", projected_attention},
     {"com.microsoft.GroupQueryAttention", group_query_attention},
     {"com.microsoft.MultiHeadAttention", multi_head_attention},
+    {"com.microsoft.QAttention", quantized_attention},
 };
 
 }  // namespace
