@@ -23,8 +23,8 @@ ReduceKernels reduce_kernels(InstructionSet set);
 struct SoftmaxKernels {
   void (*along_rows)(const MapCall& call, float beta);
   void (*down_columns)(const MapCall& call, float beta);
-  /// Takes `scale * row + mask` through softmax, in place. The mask may be null.
-  void (*masked_row)(float* row, std::int64_t length, float scale, const float* mask);
+  /// Stores `scale * row + mask` in place. The mask may be null.
+  void (*scale_and_mask)(float* row, std::int64_t length, float scale, const float* mask);
 };
 SoftmaxKernels softmax_kernels(InstructionSet set);
 

@@ -15,42 +15,62 @@ namespace {
 
 constexpr float kLowest = -std::numeric_limits<float>::infinity();
 
-void softmax_row(const float* input, float* output, std::int64_t length, Floats slope) {
+/// Each pass over a row ends in a chain of latencies, which the same pass over the next row hides.
+constexpr std::int64_t kRowsTogether = 8;
+
+HWY_INLINE Floats greatest_of(const float* row, std::int64_t length) {
   Floats greatest = splat(kLowest);
   for_each_vector(length, [&](std::int64_t first, std::int64_t count) SANDERLING_LAMBDA {
-    const Floats x = load_first(kFloats, input + first, count);
-    greatest = max_or_second(IfThenElse(FirstN(kFloats, count), x, greatest), greatest);
+    Floats x = load_first(kFloats, row + first, count);
+    if (count < kLanes) x = IfThenElse(FirstN(kFloats, count), x, greatest);
+    greatest = max_or_second(x, greatest);
   });
-  greatest = MaxOfLanes(kFloats, greatest);
-  Floats sum = Zero(kFloats);
-  for_each_vector(length, [&](std::int64_t first, std::int64_t count) SANDERLING_LAMBDA {
-    const Floats weight =
-        quick_exp2((load_first(kFloats, input + first, count) - greatest) * slope);
-    sum += IfThenElseZero(FirstN(kFloats, count), weight);
-    store_first(weight, kFloats, output + first, count);
-  });
-  const Floats scale = splat(1) / SumOfLanes(kFloats, sum);
-  for_each_vector(length, [&](std::int64_t first, std::int64_t count) SANDERLING_LAMBDA {
-    store_first(load_first(kFloats, output + first, count) * scale, kFloats, output + first, count);
-  });
+  return MaxOfLanes(kFloats, greatest);
 }
 
-void along_rows(const MapCall& call, float beta) {
-  for (std::int64_t row = 0; row < call.extent.rows; ++row) {
-    softmax_row(reinterpret_cast<const float*>(call.input) + row * call.stride,
-                reinterpret_cast<float*>(call.output) + row * call.stride, call.extent.columns,
-                splat(beta * kLog2E));
+/// Stores 2 to the power of `slope * (x - greatest)`, and returns the sum.
+HWY_INLINE Floats weigh(const float* row, std::int64_t length, Floats greatest, Floats slope,
+                        float* weights) {
+  Floats sum = Zero(kFloats);
+  for_each_vector(length, [&](std::int64_t first, std::int64_t count) SANDERLING_LAMBDA {
+    const Floats weight = quick_exp2((load_first(kFloats, row + first, count) - greatest) * slope);
+    sum += count < kLanes ? IfThenElseZero(FirstN(kFloats, count), weight) : weight;
+    store_first(weight, kFloats, weights + first, count);
+  });
+  return SumOfLanes(kFloats, sum);
+}
+
+void along_rows(const MapCall& given, float beta) {
+  const MapCall call = given;  // A copy, which stores cannot change.
+  const std::int64_t length = call.extent.columns;
+  for (std::int64_t row = 0; row < call.extent.rows; row += kRowsTogether) {
+    const std::int64_t rows = std::min(kRowsTogether, call.extent.rows - row);
+    const float* input = reinterpret_cast<const float*>(call.input) + row * call.stride;
+    float* output = reinterpret_cast<float*>(call.output) + row * call.stride;
+    std::array<Floats, kRowsTogether> greatest;
+    std::array<Floats, kRowsTogether> scales;
+    for (std::int64_t r = 0; r < rows; ++r)
+      greatest[r] = greatest_of(input + r * call.stride, length);
+    for (std::int64_t r = 0; r < rows; ++r) {
+      scales[r] = splat(1) / weigh(input + r * call.stride, length, greatest[r],
+                                   splat(beta * kLog2E), output + r * call.stride);
+    }
+    for (std::int64_t r = 0; r < rows; ++r, output += call.stride) {
+      const Floats scale = scales[r];
+      for_each_vector(length, [&](std::int64_t first, std::int64_t count) SANDERLING_LAMBDA {
+        store_first(load_first(kFloats, output + first, count) * scale, kFloats, output + first,
+                    count);
+      });
+    }
   }
 }
 
-void masked_row(float* row, std::int64_t length, float scale, const float* mask) {
-  if (!mask && scale > 0) return softmax_row(row, row, length, splat(scale * kLog2E));
+void scale_and_mask(float* row, std::int64_t length, float scale, const float* mask) {
   for_each_vector(length, [&](std::int64_t first, std::int64_t count) SANDERLING_LAMBDA {
     const Floats added = mask ? load_first(kFloats, mask + first, count) : Zero(kFloats);
     store_first(MulAdd(load_first(kFloats, row + first, count), splat(scale), added), kFloats,
                 row + first, count);
   });
-  softmax_row(row, row, length, splat(kLog2E));
 }
 
 void down_columns(const MapCall& call, float beta) {
@@ -81,7 +101,7 @@ void down_columns(const MapCall& call, float beta) {
 }  // namespace
 
 SoftmaxKernels softmax_kernels(InstructionSet /*set*/) {
-  return {&along_rows, &down_columns, &masked_row};
+  return {&along_rows, &down_columns, &scale_and_mask};
 }
 
 }  // namespace sanderling::kernels::HWY_NAMESPACE
