@@ -40,7 +40,9 @@ def elementwise() -> Iterator[Case]:
     binary = """Add AddV2 Atan2 DivNoNan Equal Greater GreaterEqual Less LessEqual Maximum Minimum
         Mul MulNoNan NotEqual SquaredDifference Sub"""
     yield from ((name, [x(2, 6)], {}) for name in unary.split())
-    yield from ((name, [x(2, 4), np.float32([0, 1, -2, 3])], {}) for name in binary.split())
+    yield from (
+        (name, [x(2, 4), np.array([0, 1, -2, 3], np.float32)], {}) for name in binary.split()
+    )
     for name in ("Acosh", "Log", "Log1p", "Reciprocal", "Rsqrt", "Sqrt"):
         yield name, [positive(5)], {}
     for name in ("Acos", "Asin", "Atanh"):
@@ -48,7 +50,7 @@ def elementwise() -> Iterator[Case]:
     for name in ("Div", "FloorDiv", "FloorMod", "RealDiv"):
         yield name, [x(2, 4), positive(4)], {}
     for name in ("Div", "FloorDiv", "FloorMod", "Mul", "Sub"):
-        yield name, [np.int64([7, -7, 7, -7]), np.int64([2, 2, -2, -2])], {}
+        yield name, [np.array([7, -7, 7, -7], np.int64), np.array([2, 2, -2, -2], np.int64)], {}
     yield from ((name, [x(6) > 0, x(6) > 0], {}) for name in ("LogicalAnd", "LogicalOr"))
     yield "LogicalNot", [x(4) > 0], {}
     yield "Pow", [positive(4), x(4) / 4], {}
@@ -104,7 +106,7 @@ def sums() -> Iterator[Case]:
 
 def gradients() -> Iterator[Case]:
     for name in ("Elu", "LeakyRelu", "Relu", "Relu6", "Selu", "Softplus"):
-        yield f"{name}Grad", [x(6), np.float32([-1, -0.25, 0, 2, 6, 7])], {}
+        yield f"{name}Grad", [x(6), np.array([-1, -0.25, 0, 2, 6, 7], np.float32)], {}
     for name in ("Reciprocal", "Rsqrt", "Sigmoid", "Sqrt", "Tanh"):
         yield f"{name}Grad", [positive(5), x(5)], {}
     for shapes in (((2, 1, 3), (4, 1)), ((1, 3), (1, 3)), ((1, 1, 3), (1, 3)), ((), (2, 1))):

@@ -40,6 +40,9 @@ struct LoadOptions {
   bool optimize = true;
   /// Treats subnormal floats as zero during a run, since they slow some processors greatly.
   bool flush_subnormals = true;
+  /// Keeps weights no larger than float32, at a cost in speed: 3 by 3 convolutions are computed
+  /// directly, and not by Winograd's method.
+  bool save_memory = false;
   /// By type: a TFLite operator's custom code, or an ONNX node's "domain.Type". One of these takes
   /// the place of any operator that Sanderling has under that name.
   std::map<std::string, CustomOperator> custom_operators = {};

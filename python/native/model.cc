@@ -56,6 +56,7 @@ Model load_model(nb::handle source, const nb::tuple& stopping, const nb::kwargs&
   options.optimize = argument<bool>(given["optimize"], "optimize", "True or False");
   options.flush_subnormals =
       argument<bool>(given["flush_subnormals"], "flush_subnormals", "True or False");
+  options.save_memory = argument<bool>(given["save_memory"], "save_memory", "True or False");
   for (const auto& [type, functions] : nb::cast<nb::dict>(given["custom_operators"])) {
     options.custom_operators[argument<std::string>(type, "a custom operator's type", "a string")] =
         to_custom_operator(functions[0], functions[1]);

@@ -109,6 +109,7 @@ def load(
     device: str = "cpu",
     optimize: bool = True,
     flush_subnormals: bool = True,
+    save_memory: bool = False,
     custom_operators: Mapping[str, CustomOperator] | None = None,
     external_data: Mapping[str, FileContent] | None = None,
     timeout: float | None = None,
@@ -126,6 +127,7 @@ def load(
         device: Only "cpu" exists.
         optimize: False runs the graph as imported, on the slow reference operators.
         flush_subnormals: Treats subnormal floats as zero during a run.
+        save_memory: Does without the larger weights that make 3 by 3 convolutions faster.
         custom_operators: By type: a TFLite operator's custom code, or an ONNX node's "domain.Type".
         external_data: Files of weights, by the names that the model gives them. They are copied.
             Any other is read from the model's folder.
@@ -146,6 +148,7 @@ def load(
         device=device,
         optimize=optimize,
         flush_subnormals=flush_subnormals,
+        save_memory=save_memory,
         custom_operators=operators,
         external_data=_to_dict(external_data, "external_data"),
     )

@@ -55,7 +55,7 @@ void FindExtreme::infer(InferContext& context) const {
   context.require(axis >= 0 && axis < std::ssize(shape), "axis {} is outside the operand", axis);
   context.require(shape[axis] != 0, "axis {} is empty, so it has no greatest or least", axis);
   shape[axis] = 1;
-  context.add_output({{DType::kInt64}, std::move(shape)});
+  context.add_output({Encoding{DType::kInt64}, std::move(shape)});
 }
 
 void FindExtreme::reference(EvalContext& context) const {
@@ -105,7 +105,7 @@ void Bucketize::infer(InferContext& context) const {
   const bool has_rows =
       boundaries.rank() == 2 && x.rank() == 2 && !provably_differ(x.shape[0], boundaries.shape[0]);
   context.require(boundaries.rank() == 1 || has_rows, "the boundaries do not fit the operand");
-  context.add_output({{DType::kInt64}, x.shape});
+  context.add_output({Encoding{DType::kInt64}, x.shape});
 }
 
 void Bucketize::reference(EvalContext& context) const {

@@ -81,7 +81,8 @@ void Attention::infer(InferContext& context) const {
   context.require(!provably_differ(scores.back(), values[rank - 2]),
                   "there must be a value for each key");
   scores.back() = values[rank - 2] = 1;
-  context.add_output({{}, permute(broadcast_shapes(context, scores, values), result_order)});
+  context.add_output(
+      {Encoding{}, permute(broadcast_shapes(context, scores, values), result_order)});
 }
 
 void Attention::reference(EvalContext& context) const {

@@ -96,7 +96,7 @@ void Cast::reference(EvalContext& context) const {
 }
 
 void CastToPower::infer(InferContext& context) const {
-  context.add_output({{DType::kFloat8E8M0FNU}, plain_numbers(context).shape});
+  context.add_output({Encoding{DType::kFloat8E8M0FNU}, plain_numbers(context).shape});
 }
 
 void CastToPower::reference(EvalContext& context) const {

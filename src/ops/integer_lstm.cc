@@ -151,9 +151,9 @@ void IntegerLstm::infer(InferContext& context) const {
     context.support(!context.has_input(i) || context.input(i).dtype() == integer_type_of(i),
                     "an integer LSTM whose operand {} is not {}", i, to_string(integer_type_of(i)));
   }
-  context.add_output({{DType::kInt8}, shapes[0]});
-  context.add_output({{DType::kInt8}, shapes[1]});
-  context.add_output({{DType::kInt16}, shapes[2]});
+  context.add_output({Encoding{DType::kInt8}, shapes[0]});
+  context.add_output({Encoding{DType::kInt8}, shapes[1]});
+  context.add_output({Encoding{DType::kInt16}, shapes[2]});
 }
 
 void IntegerLstm::reference(EvalContext& context) const {

@@ -121,9 +121,9 @@ void LinearAttention::infer(InferContext& context) const {
   context.require(
       heads != 0 && !provably_differ(floor_divide(queries[2], heads) * heads, queries[2]),
       "the query heads do not form a group for each head");
-  context.add_output({{}, {batch, length, queries[2], state[3]}});
-  context.add_output({{}, state});
-  if (keep_states) context.add_output({{}, {batch, length, heads, state[2], state[3]}});
+  context.add_output({Encoding{}, {batch, length, queries[2], state[3]}});
+  context.add_output({Encoding{}, state});
+  if (keep_states) context.add_output({Encoding{}, {batch, length, heads, state[2], state[3]}});
 }
 
 void LinearAttention::reference(EvalContext& context) const {

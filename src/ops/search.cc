@@ -119,7 +119,7 @@ void TopK::infer(InferContext& context) const {
                     k[0].value(), axis);
   }
   shape[axis] = k[0];
-  context.add_output({{DType::kInt64}, std::move(shape)});
+  context.add_output({Encoding{DType::kInt64}, std::move(shape)});
 }
 
 void TopK::reference(EvalContext& context) const {
@@ -153,7 +153,7 @@ void TopK::reference(EvalContext& context) const {
 
 void NonZero::infer(InferContext& context) const {
   const Dims shape = {Dim::unknown(), context.input(0).rank()};
-  context.add_output({{DType::kInt64}, shape});
+  context.add_output({Encoding{DType::kInt64}, shape});
 }
 
 void NonZero::reference(EvalContext& context) const {

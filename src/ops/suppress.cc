@@ -141,8 +141,8 @@ void Suppress::infer(InferContext& context) const {
       most.is_constant()
           ? minimum(std::clamp<std::int64_t>(most.value(), 0, kMaxElements), scores[2])
           : Dim::unknown();
-  context.add_output({{DType::kInt64}, {scores[0], scores[1], length}});
-  context.add_output({{DType::kFloat32}, {scores[0], scores[1], length}});
+  context.add_output({Encoding{DType::kInt64}, {scores[0], scores[1], length}});
+  context.add_output({Encoding{DType::kFloat32}, {scores[0], scores[1], length}});
 }
 
 void Suppress::reference(EvalContext& context) const {

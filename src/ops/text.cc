@@ -61,7 +61,7 @@ void SplitStrings::infer(InferContext& context) const {
   Type pieces = x;
   pieces.shape.push_back(Dim::unknown());
   context.add_output(std::move(pieces));
-  context.add_output({{DType::kInt64}, x.shape});
+  context.add_output({Encoding{DType::kInt64}, x.shape});
 }
 
 void SplitStrings::reference(EvalContext& context) const {

@@ -21,7 +21,7 @@ Model compile_model(std::string_view format, Tensor file, ImportedModel imported
                     const LoadOptions& options, const Stop& stop) {
   const std::shared_ptr<Model::State> state(
       new Model::State{std::string(format), std::move(file), std::move(imported),
-                       Compiler(options.optimize, kernels::choose_instruction_set()),
+                       Compiler(options, kernels::choose_instruction_set()),
                        choose_workers(options.threads), options.flush_subnormals});
   for (const EntryPoint& entry_point : state->imported.entry_points) {
     state->signatures.push_back(describe_signature(entry_point));

@@ -11,7 +11,7 @@ Program Compiler::compile(const Graph& imported, const Stop& stop) const {
   const std::shared_ptr<Graph> graph = clone(imported);
   if (optimize_) passes::optimize(*graph, stop);
   const Lowering lower = [&](const Node& node) {
-    return optimize_ ? cpu::lower(node, instruction_set_, stop) : Step();
+    return optimize_ ? cpu::lower(node, instruction_set_, stop, save_memory_) : Step();
   };
   return sanderling::compile(graph, lower, stop);
 }

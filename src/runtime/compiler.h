@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sanderling/model.h>
+
 #include <mutex>
 
 #include "kernels/instruction_set.h"
@@ -10,9 +12,10 @@ namespace sanderling {
 /// Optimises and lowers a Model's graphs: at load, and later for those that must wait for a run.
 class Compiler {
  public:
-  /// Without `optimize`, graphs run as imported, on the reference operators.
-  Compiler(bool optimize, kernels::InstructionSet instruction_set)
-      : optimize_(optimize), instruction_set_(instruction_set) {}
+  Compiler(const LoadOptions& options, kernels::InstructionSet instruction_set)
+      : optimize_(options.optimize),
+        save_memory_(options.save_memory),
+        instruction_set_(instruction_set) {}
 
   kernels::InstructionSet instruction_set() const { return instruction_set_; }
   /// The imported graph must outlive the Program.
@@ -22,6 +25,7 @@ class Compiler {
 
  private:
   bool optimize_;
+  bool save_memory_;
   kernels::InstructionSet instruction_set_;
   mutable std::mutex mutex_;
 };

@@ -108,22 +108,22 @@ def test_unsupported_models(corpus, name, causes):
 
 def test_every_unsupported_onnx_node_is_listed():
     nodes = [
-        helper.make_node("Det", ["x"], ["a"], name="first"),
+        helper.make_node("ImageDecoder", ["x"], ["a"], name="first"),
         helper.make_node("Relu", ["a"], ["b"], name="fine"),
-        helper.make_node("Det", ["b"], ["c"]),
+        helper.make_node("ImageDecoder", ["b"], ["c"]),
         helper.make_node("Magic", ["c"], ["y"], name="last", domain="org.example"),
     ]
     message = refusal(build(nodes, {"x": Input(X)}).SerializeToString(), "unsupported")
-    assert message.endswith(": Det 'first', 'c'; org.example.Magic 'last'")
+    assert message.endswith(": ImageDecoder 'first', 'c'; org.example.Magic 'last'")
 
 
 def test_every_unsupported_tflite_operator_is_listed():
     builder = Builder()
     tensors = [builder.add_tensor(Tensor(X, is_input=True))]
-    for kind in ["MATRIX_DIAG", "RELU", "STABLEHLO_CBRT", "MATRIX_DIAG"]:
+    for kind in ["SKIP_GRAM", "RELU", "LSH_PROJECTION", "SKIP_GRAM"]:
         tensors = builder.add_operator(kind, tensors, [Tensor(X)])
     message = refusal(builder.finish(), "unsupported")
-    assert message.endswith(": MATRIX_DIAG 't1', 't4'; STABLEHLO_CBRT 't3'")
+    assert message.endswith(": SKIP_GRAM 't1', 't4'; LSH_PROJECTION 't3'")
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,7 @@ from oracles import (
     run_onnxruntime,
     seeded,
 )
-from tflite_models import cut_out
+from tflite_models import cut_out, pack
 
 
 @dataclass(frozen=True)
@@ -38,8 +38,6 @@ IMAGENET = Pixels((123.675, 116.28, 103.53), (58.395, 57.12, 57.375))
 
 # None marks a model that takes no image.
 MODELS = {
-    "tflite/deeplabv3_257_float_metadata.tflite": SIGNED,
-    "tflite/deeplabv3_mnv2_dm05_513_uint8.tflite": Pixels(128, 128),
     "tflite/face_detection_full_range_sparse.tflite": SIGNED,
     "tflite/face_detection_short_range.tflite": SIGNED,
     "tflite/micro_speech_int8.tflite": None,
@@ -63,7 +61,6 @@ MODELS = {
     "tflite/mobilenet_v2_1.0_224_uint8.tflite": Pixels(128, 128),
     "tflite/mobilenet_v3_small_224_uint8.tflite": Pixels(128, 127),
     "tflite/movenet_lightning_int8.tflite": RAW,
-    "tflite/selfie_segmentation.tflite": UNIT,
     "tflite/ssd_mobilenet_v1_coco_uint8_metadata.tflite": Pixels(128, 128),
     "tflite/ultraface_slim_320.tflite": SIGNED,
     "onnx/mnist_external/mnist.onnx": UNIT,
@@ -84,6 +81,9 @@ CASES = [
 MISSES = {
     ("tflite/mobilenet_v2_1.0_224_int8_metadata.tflite", "seeded"): "ADD",
     ("tflite/mobilenet_v3_small_224_uint8.tflite", "grace_hopper.bmp"): "HARD_SWISH",
+    # Here ARG_MAX magnifies it: LiteRT's own two runs part on most of the keypoints.
+    ("tflite/movenet_lightning_int8.tflite", "seeded"): "ADD",
+    ("tflite/movenet_lightning_int8.tflite", "parrot.jpg"): "ADD",
 }
 
 
@@ -137,7 +137,9 @@ def test_no_operator_of_a_miss_is_more_than_one_step_off(corpus, name, source):
     model = schema.ModelT.InitFromPackedBuf(data)
     for operator in model.subgraphs[0].operators:
         alone, inputs = cut_out(model, operator)
-        assert_agrees(alone, list(map(tensor, inputs)), [tensor(operator.outputs[0])], steps=1)
+        assert_agrees(
+            alone, list(map(tensor, inputs)), list(map(tensor, operator.outputs)), steps=1
+        )
 
 
 @pytest.mark.parametrize(
@@ -154,6 +156,45 @@ def test_dynamic_dimensions_take_other_sizes(corpus, name, shape):
     (info,) = sl.load(corpus / name, optimize=False).signature().inputs
     assert -1 in info.shape
     assert_agrees_with_home(corpus / name, seeded_input(info, shape))
+
+
+SEGMENTERS = {
+    "tflite/deeplabv3_257_float_metadata.tflite": SIGNED,
+    "tflite/deeplabv3_mnv2_dm05_513_uint8.tflite": Pixels(128, 128),
+    "tflite/selfie_segmentation.tflite": UNIT,
+}
+
+
+def portrait_for(corpus, name):
+    (info,) = sl.load(corpus / name, optimize=False).signature().inputs
+    return image_input(info, corpus / "images/grace_hopper.bmp", SEGMENTERS[name])
+
+
+def test_segmentation_in_floats(corpus):
+    name = "tflite/deeplabv3_257_float_metadata.tflite"
+    assert_agrees_with_home(corpus / name, portrait_for(corpus, name))
+
+
+def test_segmentation_into_classes(corpus, tmp_path):
+    """One step can change a pixel's class, as it does between LiteRT's own two runs. So the scores
+    are compared with LiteRT's, and the classes with the scores."""
+    name = "tflite/deeplabv3_mnv2_dm05_513_uint8.tflite"
+    x, path = portrait_for(corpus, name), tmp_path / "scores.tflite"
+    model = schema.ModelT.InitFromPackedBuf((corpus / name).read_bytes())
+    model.subgraphs[0].outputs = model.subgraphs[0].operators.pop().inputs[:1]
+    path.write_bytes(pack(model))
+    assert_agrees_with_home(path, x)
+    (scores,), (classes,) = (run_in_order(sl.load(each), [x]) for each in (path, corpus / name))
+    np.testing.assert_array_equal(classes, scores.argmax(-1), strict=True)
+
+
+@pytest.mark.parametrize("optimize", [False, True])
+def test_segmentation_with_an_operator_that_only_xnnpack_has(corpus, optimize):
+    name = "tflite/selfie_segmentation.tflite"
+    x = portrait_for(corpus, name)
+    (expected,) = run_litert((corpus / name).read_bytes(), [x], optimized=True)
+    (mask,) = run_in_order(sl.load(corpus / name, optimize=optimize), [x])
+    assert distance(mask, expected) <= 1e-4 * expected.max()
 
 
 def below(end):
@@ -344,7 +385,17 @@ def test_every_model_of_the_corpus_is_tested(corpus):
         for suffix in ("onnx", "tflite")
         for path in corpus.rglob(f"*.{suffix}")
     }
-    here = {*MODELS, *OTHERS, *BY_SIGNATURE, *WITH_STRINGS, WAKE_WORD, VOICE, EINSUM, FORWARDING}
+    here = {
+        *MODELS,
+        *SEGMENTERS,
+        *OTHERS,
+        *BY_SIGNATURE,
+        *WITH_STRINGS,
+        WAKE_WORD,
+        VOICE,
+        EINSUM,
+        FORWARDING,
+    }
     assert files - here == TESTED_ELSEWHERE.keys()
     for name, module in TESTED_ELSEWHERE.items():
         assert name in Path(__file__).with_name(module).read_text(encoding="utf-8")

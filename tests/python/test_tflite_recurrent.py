@@ -102,19 +102,18 @@ def one_way(layout, form, **fields):
 
 FORMS = ["plain", "cifg", "peepholes", "projection clips", "norm", "cifg peepholes norm"]
 LAYOUTS = ["step", "time", "batch"]
-# A state that lies on a rounding boundary may go either way, and moves the sums by one 8-bit step.
-KINDS = [(floats, False, 1e-5), (narrow, False, 1e-5), (narrow, True, 1e-5)]
+KINDS = [(floats, False), (narrow, False), (narrow, True)]
 
 
-@pytest.mark.parametrize(("weights", "asymmetric", "allowed"), KINDS)
+@pytest.mark.parametrize(("weights", "asymmetric"), KINDS)
 @pytest.mark.parametrize("layout", LAYOUTS)
 @pytest.mark.parametrize("form", [*FORMS, "relu6 clips", "cifg peepholes projection norm"])
-def test_float_lstm(form, layout, weights, asymmetric, allowed):
+def test_float_lstm(form, layout, weights, asymmetric):
     kind, shape, options = one_way(layout, form, asymmetricQuantizeInputs=asymmetric)
     operands, width = cell(form, weights)
     norms = gates(floats, UNITS, seed=20, cifg="cifg" in form) if "norm" in form else []
     operands = [given(*shape), *operands, state(width), state(UNITS), *norms]
-    check(kind, operands, options, allowed=allowed)
+    check(kind, operands, options)
 
 
 def wide(dtype, factor, scale):
@@ -157,7 +156,13 @@ def test_bidirectional(time_major, merge, side, weights):
     operands = [given(*shape), *cells, *states, second, *sides]
     check("BIDIRECTIONAL_SEQUENCE_LSTM", operands, options, results=results)
 
-    options = table("BidirectionalSequenceRNNOptions", **fields)
+    # With narrow weights, LiteRT crashes on symmetric inputs, and with time first it runs the whole
+    # sequence once for each step.
+    if weights is narrow:
+        fields["timeMajor"] = False
+        shape = (BATCH, STEPS, DEPTH)
+        second = given(*shape) if side else None
+    options = table("BidirectionalSequenceRNNOptions", asymmetricQuantizeInputs=True, **fields)
     operands = [given(*shape), *rnn(weights), *rnn(weights, seed=5), second, *sides[:2]]
     check("BIDIRECTIONAL_SEQUENCE_RNN", operands, options, results=results)
 
@@ -167,17 +172,17 @@ def rnn(weights, seed=0):
     return [*matrices, floats(UNITS, seed=seed), state(UNITS)]
 
 
-@pytest.mark.parametrize(("weights", "asymmetric", "allowed"), KINDS)
+@pytest.mark.parametrize(("weights", "asymmetric"), KINDS)
 @pytest.mark.parametrize("activation", [0, 1, TANH])
-def test_rnn_and_svdf(activation, weights, asymmetric, allowed):
+def test_rnn_and_svdf(activation, weights, asymmetric):
     fields = {"fusedActivationFunction": activation, "asymmetricQuantizeInputs": asymmetric}
     x = given(BATCH, DEPTH)
-    check("RNN", [x, *rnn(weights)], table("RNNOptions", **fields), allowed=allowed)
+    check("RNN", [x, *rnn(weights)], table("RNNOptions", **fields))
     operands = [given(BATCH, STEPS, DEPTH), *rnn(weights)]
     options = table("SequenceRNNOptions", **fields)
-    check("UNIDIRECTIONAL_SEQUENCE_RNN", operands, options, allowed=allowed)
+    check("UNIDIRECTIONAL_SEQUENCE_RNN", operands, options)
     operands = [x, weights(8, DEPTH, seed=0), weights(8, 2, seed=1), floats(4, seed=2), state(16)]
-    check("SVDF", operands, table("SVDFOptions", rank=2, **fields), allowed=allowed)
+    check("SVDF", operands, table("SVDFOptions", rank=2, **fields))
 
 
 def test_integer_svdf():

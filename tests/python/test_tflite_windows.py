@@ -110,3 +110,11 @@ def test_l2_pool(padding):
         "Pool2DOptions", padding=padding, strideH=2, strideW=1, filterHeight=3, filterWidth=2
     )
     check("L2_POOL_2D", Tensor(seeded((2, 6, 5, 3)), is_input=True), options=options)
+
+
+@pytest.mark.parametrize("scales", [0.01, np.float32([1, 2, 3, 4]) / 400], ids=np.size)
+def test_transpose_conv_with_narrow_weights(scales):
+    weights = Tensor(np.maximum(seeded((4, 3, 3, 5), np.int8), -127), scales)
+    x, bias = Tensor(seeded((2, 4, 5, 5)), is_input=True), seeded((4,))
+    options = table("TransposeConvOptions", strideH=2, strideW=2)
+    check("TRANSPOSE_CONV", np.int32([2, 8, 10, 4]), weights, x, bias, options=options)

@@ -57,14 +57,16 @@ constexpr auto kLowerings = std::to_array<Lowering>({
 
 }  // namespace
 
-Step lower(const Node& node, kernels::InstructionSet instruction_set, const Stop& stop) {
+Step lower(const Node& node, kernels::InstructionSet instruction_set, const Stop& stop,
+           bool save_memory) {
   if (node.op.as<ops::Reshape>() || node.op.as<ops::Reinterpret>()) {
     return {.kernel = "alias", .is_alias = true};
   }
   if (instruction_set == kernels::InstructionSet::kNone) return {};
   for (const Lowering& lowering : kLowerings) {
     if (lowering.op != node.op.name()) continue;
-    if (Step step = lowering.lower(node, {instruction_set, stop}); step.bind) return step;
+    if (Step step = lowering.lower(node, {instruction_set, stop, save_memory}); step.bind)
+      return step;
   }
   return {};
 }

@@ -9,6 +9,7 @@
 namespace sanderling::cpu {
 
 /// Chooses a kernel for the node and packs its weights. The Step does not refer to the node.
-Step lower(const Node& node, kernels::InstructionSet instruction_set, const Stop& stop);
+Step lower(const Node& node, kernels::InstructionSet instruction_set, const Stop& stop,
+           bool save_memory = false);
 
 }  // namespace sanderling::cpu

@@ -12,7 +12,7 @@ namespace sanderling::cpu {
 struct Target {
   kernels::InstructionSet set;  ///< Never kNone.
   const Stop& stop;
-  bool saves_memory = false;  ///< See LoadOptions.
+  bool save_memory = false;  ///< See LoadOptions.
 };
 
 Step lower_attention(const Node& node, const Target& target);

@@ -222,7 +222,7 @@ Step lower_winograd(const Node& node, const Target& target) {
   const auto suits = [](const ops::WindowAxis& axis) {
     return axis.size == 3 && axis.stride == 1 && axis.dilation == 1;
   };
-  if (target.saves_memory || conv.groups != 1 || !std::ranges::all_of(conv.window.axes, suits))
+  if (target.save_memory || conv.groups != 1 || !std::ranges::all_of(conv.window.axes, suits))
     return {};
   if (!is_float32(node.input(0)->encoding()) || node.input(1)->type().is_quantized()) return {};
   const std::optional<Filter> filter = Filter::of_conv(node);

@@ -4,6 +4,7 @@
 
 #include "formats/deferral.h"
 #include "formats/recurrence.h"
+#include "formats/tflite/dynamic_range.h"
 #include "ops/matmul.h"
 #include "ops/movement.h"
 #include "ops/shape.h"
@@ -134,8 +135,8 @@ Recurrence::Activation read_activation(schema::Activation activation) {
 Value* weigh_floats(Builder& builder, Value* x, Value* weights, Value* bias, bool asymmetric) {
   require(weights != nullptr, "its weights are missing");
   const ops::MatMul product{.transpose_b = true};
-  if (is_float(weights->dtype())) return builder.add(product, {x, weights, bias});
-  fail(ErrorCode::kUnsupported, "dynamic-range quantisation, {}symmetric", asymmetric ? "a" : "");
+  if (!is_dynamic_range(x, weights)) return builder.add(product, {x, weights, bias});
+  return dynamic_range_matmul(builder, product, x, weights, bias, asymmetric);
 }
 
 Value* stack_plain(const Operator& op, const std::vector<int>& places) {

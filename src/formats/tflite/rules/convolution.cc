@@ -50,16 +50,19 @@ Results transpose_conv(Operator& op) {
   return transposed<schema::TransposeConvOptions>(op, op.input(1), 2);
 }
 
-Results conv_3d_transpose(Operator& op) {
+Value* volume_weights(const Operator& op, const Integers& order) {
   formats::require_rank(op.input(1), 5, "weights");
-  Value* weights = formats::transpose(op.builder(), op.input(1), {3, 0, 1, 2, 4});
-  return transposed<schema::Conv3DOptions>(op, weights, 3);
+  support(is_float(op.input(1)->dtype()), "weights of {}", to_string(op.input(1)->dtype()));
+  return formats::transpose(op.builder(), op.input(1), order);
+}
+
+Results conv_3d_transpose(Operator& op) {
+  return transposed<schema::Conv3DOptions>(op, volume_weights(op, {3, 0, 1, 2, 4}), 3);
 }
 
 Results conv_3d(Operator& op) {
   const auto& options = op.options<schema::Conv3DOptions>();
-  formats::require_rank(op.input(1), 5, "weights");
-  Value* weights = formats::transpose(op.builder(), op.input(1), {4, 0, 1, 2, 3});
+  Value* weights = volume_weights(op, {4, 0, 1, 2, 3});
   return formats::convolve(op.builder(), read_windows(options, weights, 3), 1, op.input(0), weights,
                            optional_bias(op, 2), conv_with(op, options.activation()));
 }
