@@ -16,7 +16,7 @@ from pathlib import Path
 
 import sanderling as sl
 from benchmarks import report
-from benchmarks.cases import CASES, CORPUS
+from benchmarks.cases import CASES, SHAPES
 from benchmarks.contest import Result, compete
 from benchmarks.engines import PEERS, SANDERLING
 from benchmarks.workload import Shapes, Workload, prepare
@@ -54,7 +54,7 @@ def _parser() -> argparse.ArgumentParser:
 def _default_cases() -> list[str]:
     available = [name for name, files in CASES.items() if all(path.exists() for path in files())]
     for name in sorted(CASES.keys() - available):
-        print(f"Skipping {name}: its file is not in {CORPUS}", file=sys.stderr)
+        print(f"Skipping {name}: {CASES[name]()[0]} is missing", file=sys.stderr)
     return available
 
 
@@ -69,7 +69,7 @@ def main() -> int:
         parser.error("--threads and --seconds must be positive")
     shapes = dict(options.shape)
     try:
-        cases = [_workloads(case, shapes) for case in options.cases or _default_cases()]
+        cases = [_workloads(case, SHAPES | shapes) for case in options.cases or _default_cases()]
     except sl.Error as error:
         parser.error(str(error))
     for name in shapes.keys() - {name for case in cases for each in case for name in each.inputs}:

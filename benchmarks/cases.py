@@ -9,6 +9,7 @@ from benchmarks.models import architectures
 
 _ROOT = Path(__file__).resolve().parents[1]
 CORPUS = Path(os.environ.get("SANDERLING_CORPUS") or _ROOT.parent / "shared" / "corpus")
+PUBLISHED = Path(os.environ.get("SANDERLING_MODEL_CACHE") or _ROOT / "build" / "published_models")
 
 Case = Callable[[], list[Path]]
 """Gives the files that hold one network at one precision."""
@@ -26,6 +27,13 @@ def _from_corpus(name: str) -> Case:
     return lambda: [CORPUS / Path(name).suffix.removeprefix(".") / name]
 
 
+def _published(name: str) -> Case:
+    return lambda: [PUBLISHED / name]
+
+
+SHAPES = dict.fromkeys(("input_ids", "attention_mask", "token_type_ids"), (1, 128))
+"""For inputs whose files suggest no size."""
+
 CASES: dict[str, Case] = {
     "resnet18": _float(architectures.resnet18),
     "resnet50": _float(architectures.resnet50),
@@ -35,6 +43,8 @@ CASES: dict[str, Case] = {
     ],
     "mobilenet_v3_small": _float(architectures.mobilenet_v3_small),
     "efficientnet_b0": _float(architectures.efficientnet_b0),
+    "minilm": _published("minilm/model.onnx"),
+    "vit": _published("vit/model.onnx"),
     "yunet": _from_corpus("yunet_n_dynamic.onnx"),
     "deeplab": _from_corpus("deeplabv3_257_float_metadata.tflite"),
     "selfie": _from_corpus("selfie_segmentation.tflite"),
@@ -44,6 +54,7 @@ CASES: dict[str, Case] = {
     "basic_pitch": _from_corpus("basic_pitch.tflite"),
     "resnet50_qdq": _qdq(architectures.resnet50),
     "mobilenet_v2_qdq": _qdq(architectures.mobilenet_v2),
+    "minilm_quantized": _published("minilm/model_quantized.onnx"),
     "mobilenet_v2_int8": _from_corpus("mobilenet_v2_1.0_224_int8_metadata.tflite"),
     "mobilenet_v2_int8_nchw": _from_corpus("mobilenet_v2_1.0_224_torch_int8_nchw.tflite"),
     "mobilenet_v2_uint8": _from_corpus("mobilenet_v2_1.0_224_uint8.tflite"),

@@ -28,7 +28,7 @@ def row(result: Result, engines: Sequence[Engine]) -> str:
     times = [result.seconds.get(engine) for engine in engines]
     return _line(
         [
-            _code(result.workload.path.name),
+            _code(result.workload.title),
             "int8" if result.workload.quantized else "float32",
             str(result.threads),
             *("-" if seconds is None else _milliseconds(seconds) for seconds in times),
@@ -39,9 +39,7 @@ def row(result: Result, engines: Sequence[Engine]) -> str:
 
 def notes(results: Sequence[Result]) -> list[str]:
     lines = [
-        f"- {_code(result.workload.path.name)}: {note}"
-        for result in results
-        for note in result.notes
+        f"- {_code(result.workload.title)}: {note}" for result in results for note in result.notes
     ]
     return list(dict.fromkeys(lines))
 

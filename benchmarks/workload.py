@@ -25,6 +25,11 @@ class Workload:
     output_names: list[str]
     quantized: bool
 
+    @property
+    def title(self) -> str:
+        """The file's name, with its folder's if that alone tells the model."""
+        return "/".join(self.path.parts[-2 if self.path.name.startswith("model") else -1 :])
+
 
 def prepare(path: Path, shapes: Shapes) -> Workload:
     """An input that `shapes` does not name has its example shape."""

@@ -1,8 +1,8 @@
 """Runs clang-tidy on the C++ files of a build, but for those that it has already passed.
 
 Nearly all of clang-tidy's time goes into the standard headers. So each folder's files are checked
-as one translation unit, several times faster than one by one. Files whose private names clash are
-split off and checked apart.
+as a few translation units, several times faster than one by one. Files whose private names clash go
+in different units.
 
 A pass is remembered in ~/.cache/sanderling/tidy, by the content of the file and all that it
 includes, the flags, the configuration and the tool's version. Other checkouts share it.
@@ -45,6 +45,14 @@ _DROPPED_FLAGS = {
     "-include": 1,
 }
 _COMPILE_ERROR = re.compile(r"^(.+?):\d+:\d+: (?:fatal )?error: .*\[clang-diagnostic-", re.M)
+# What a line that starts at the margin declares: a type, or what precedes the first bracket or "=".
+_DECLARED = re.compile(
+    r"^(?:(?:struct|class|enum class|enum) (\w+)|(?!TEST|HWY|SAND|using enum|template|namespace)"
+    r"\w[^({=\[\n]*? [*&]?(\w+) ?[({=\[])",
+    re.M,
+)
+# Every file of rules has a table of this name, so each gets its own by a macro.
+_RULE_TABLE = "kRules"
 _FORGET_AFTER_SECONDS = 30 * 24 * 3600
 
 
@@ -110,7 +118,9 @@ class Passes:
 def _run_tidy(root: Path, sources: list[Source]) -> subprocess.CompletedProcess[str]:
     ours = f"^{re.escape(str(root))}/({'|'.join(_FOLDERS)})/"
     with tempfile.NamedTemporaryFile("w", suffix=sources[0].path.suffix, encoding="utf-8") as unit:
-        unit.writelines(f'#include "{source.path}"\n' for source in sources)
+        for index, source in enumerate(sources):
+            unit.write(f"#define {_RULE_TABLE} {_RULE_TABLE}{index} // NOLINT\n")
+            unit.write(f'#include "{source.path}"\n#undef {_RULE_TABLE}\n')
         unit.flush()
         options = ["--quiet", f"--config-file={root / '.clang-tidy'}", f"--header-filter={ours}"]
         return subprocess.run(
@@ -139,10 +149,17 @@ def _check(root: Path, sources: list[Source]) -> list[Source]:
 
 def _units(sources: list[Source]) -> list[list[Source]]:
     """Groups by folder and flags, largest first, so that the processors finish together."""
-    units = defaultdict(list)
+    units: dict[object, list[tuple[list[Source], set[str]]]] = defaultdict(list)
     for source in sources:
-        units[source.path.parent, source.flags].append(source)
-    return sorted(units.values(), key=len, reverse=True)
+        declared = _DECLARED.findall(source.path.read_text("utf-8"))
+        names = {kind or other for kind, other in declared} - {_RULE_TABLE}
+        siblings = units[source.path.parent, source.flags]
+        if all(names & taken for _, taken in siblings):
+            siblings.append(([], set()))
+        unit, taken = next(each for each in siblings if not names & each[1])
+        unit.append(source)
+        taken |= names
+    return sorted((unit for each in units.values() for unit, _ in each), key=len, reverse=True)
 
 
 def main() -> int:

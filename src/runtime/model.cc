@@ -39,8 +39,8 @@ std::map<std::string, std::int64_t> Model::operator_counts() const {
   return state_->imported.operator_counts;
 }
 
-Plan Model::plan(std::string_view key, const std::map<std::string, Shape>& shapes) const {
-  const std::size_t index = state_->signature_index(key);
+Plan Model::plan(std::string_view signature, const std::map<std::string, Shape>& shapes) const {
+  const std::size_t index = state_->signature_index(signature);
   return {std::string(to_string(state_->compiler.instruction_set())),
           report_steps(state_->programs[index], input_shapes(state_->signatures[index], shapes))};
 }

@@ -1,9 +1,11 @@
 """Published models on real input, beside ONNX Runtime. `make test-models` runs export.py first."""
 
 import os
+import re
 from pathlib import Path
 
 import numpy as np
+import onnx
 import onnxruntime as ort
 import pytest
 
@@ -13,9 +15,6 @@ from oracles import distance, run_onnxruntime
 ROOT = Path(__file__).resolve().parents[2]
 CACHE = Path(os.environ.get("SANDERLING_MODEL_CACHE") or ROOT / "build" / "published_models")
 TOLERANCE = 1e-4  # Of an output's largest magnitude.
-# One rounding that falls the other way changes all that follows it, so a quantised model may be
-# further from ONNX Runtime's plain run than its optimised run is, by this much of the largest.
-QUANTIZED_MARGIN = 0.02
 
 
 def saved_inputs(name):
@@ -56,7 +55,7 @@ def next_token(*logits):
 
 
 @pytest.mark.parametrize(
-    "name", ["minilm", "fused_minilm", "piper", "resnet50", "vit", "distilbert", "detr"]
+    "name", ["minilm", "fused_minilm", "resnet50", "vit", "distilbert", "detr"]
 )
 def test_float_model(name):
     pair = Pair(CACHE / name / "model.onnx")
@@ -64,16 +63,69 @@ def test_float_model(name):
         pair.run(inputs, inputs)
 
 
+def test_piper_speaks():
+    """The vocoder magnifies rounding until ONNX Runtime's own two runs are a tolerance apart."""
+    path = CACHE / "piper" / "model.onnx"
+    session = load(path).session()
+    for inputs in saved_inputs("piper"):
+        (ours,) = session.run(inputs).values()
+        (plain,) = run_onnxruntime(path, inputs.values())
+        (optimized,) = run_onnxruntime(path, inputs.values(), optimized=True)
+        allowed = distance(optimized, plain) + TOLERANCE * np.abs(plain).max()
+        assert distance(ours, plain) <= allowed
+
+
 @pytest.mark.parametrize("name", ["minilm", "fused_minilm"])
 def test_quantized_model(name):
+    """One rounding that falls the other way changes all that follows it, so the whole model is held
+    to the error that quantising itself makes, and each quantised operator is checked below."""
     path = CACHE / name / "model_quantized.onnx"
     session = load(path).session()
     for inputs in saved_inputs(name):
         (ours,) = session.run(inputs).values()
-        (plain,) = run_onnxruntime(path, inputs.values())
-        (optimized,) = run_onnxruntime(path, inputs.values(), optimized=True)
-        allowed = distance(optimized, plain) + QUANTIZED_MARGIN * np.abs(plain).max()
-        assert distance(ours, plain) <= allowed
+        (theirs,) = run_onnxruntime(path, inputs.values())
+        (exact,) = run_onnxruntime(CACHE / name / "model.onnx", inputs.values())
+        their_error = np.linalg.norm(theirs - exact)
+        assert np.linalg.norm(ours - theirs) < their_error
+        assert np.linalg.norm(ours - exact) < 1.02 * their_error
+
+
+def cut_out(model, node, tensors):
+    """A model of the node alone, and its inputs from `tensors`."""
+    inputs = {name: tensors[name] for name in node.input if name in tensors}
+    graph = onnx.helper.make_graph(
+        [node],
+        "alone",
+        [
+            onnx.helper.make_tensor_value_info(
+                name, onnx.helper.np_dtype_to_tensor_dtype(array.dtype), array.shape
+            )
+            for name, array in inputs.items()
+        ],
+        [onnx.ValueInfoProto(name=name) for name in node.output if name],
+        [each for each in model.graph.initializer if each.name in node.input],
+    )
+    alone = onnx.helper.make_model(graph, opset_imports=model.opset_import)
+    return alone.SerializeToString(), inputs
+
+
+@pytest.mark.parametrize("name", ["minilm", "fused_minilm"])
+def test_each_quantized_operator_on_the_tensors_of_onnx_runtime(name):
+    model = onnx.load(CACHE / name / "model_quantized.onnx")
+    names = [each for node in model.graph.node for each in node.output if each]
+    del model.graph.output[:]
+    model.graph.output.extend(onnx.ValueInfoProto(name=each) for each in names)
+    given = saved_inputs(name)[-1]
+    results = run_onnxruntime(model.SerializeToString(), given.values())
+    tensors = given | dict(zip(names, results, strict=True))
+    nodes = [node for node in model.graph.node if re.search("Q|Integer", node.op_type)]
+    assert len(nodes) > 20
+    for node in nodes:
+        alone, inputs = cut_out(model, node, tensors)
+        for output, ours in sl.load(alone).session().run(inputs).items():
+            expected = tensors[output]
+            allowed = TOLERANCE * np.abs(expected).max() if ours.dtype.kind == "f" else 0
+            assert distance(ours, expected) <= allowed, node.name
 
 
 def test_whisper_transcribes():

@@ -123,7 +123,7 @@ def test_every_unsupported_tflite_operator_is_listed():
     for kind in ["SKIP_GRAM", "RELU", "LSH_PROJECTION", "SKIP_GRAM"]:
         tensors = builder.add_operator(kind, tensors, [Tensor(X)])
     message = refusal(builder.finish(), "unsupported")
-    assert message.endswith(": SKIP_GRAM 't1', 't4'; LSH_PROJECTION 't3'")
+    assert message.endswith(": LSH_PROJECTION 't3'; SKIP_GRAM 't1', 't4'")
 
 
 @pytest.mark.parametrize(

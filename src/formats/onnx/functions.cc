@@ -104,7 +104,7 @@ class Inliner {
   }
 
   std::string_view keep(std::string name) {
-    charge(sizeof(name) + name.size());
+    charge(sizeof(std::string) + name.size());
     return names_.emplace_back(std::move(name));
   }
 

@@ -10,7 +10,7 @@ namespace sanderling::onnx {
 
 /// The float32 values of a tensor in one of GGUF's block formats, such as "gguf:q4_0". They come
 /// from a constant of 8-bit codes, with a scale for each block.
-Value* decode_gguf(Builder& builder, std::string_view format, const Tensor& bytes,
+Value* decode_gguf(Builder& builder, std::string_view name, const Tensor& bytes,
                    const Shape& shape);
 
 }  // namespace sanderling::onnx

@@ -18,7 +18,8 @@ double product_tolerance(const Encoding& input, std::int64_t depth) {
 /// Weights whose sums with inputs within 2 mostly stay within 2.
 Value* quantized_weights(KernelCase& c, const Shape& shape, int channel_axis) {
   const std::int64_t channels = shape[channel_axis];
-  const float scale = 0.01F / std::sqrt(static_cast<float>(element_count(shape) / channels));
+  const std::int64_t depth = element_count(shape) / channels;
+  const float scale = 0.01F / std::sqrt(static_cast<float>(depth));
   const DType dtype = c.pick({DType::kInt8, DType::kInt8, DType::kUInt8});
   const bool is_symmetric = c.chance(0.7F);
   Quantization quantization = {.axis = channel_axis};

@@ -24,7 +24,7 @@ std::string contents_of(const fs::path& path) {
 }
 
 class StateTest : public testing::Test {
- protected:
+ public:
   StateTest() { fs::create_directories(folder); }
   ~StateTest() override { fs::remove_all(folder); }
 
