@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <optional>
 
 #include "graph/evaluate.h"
 #include "graph/infer.h"
 #include "ops/indexing.h"
 #include "ops/movement.h"
+#include "ops/walk.h"
 
 namespace sanderling::ops {
 namespace {
@@ -29,16 +31,13 @@ Dims infer_blocks(const InferContext& context, int first) {
 /// The blocks of operand 0 that the operands from `first` on name.
 class NamedBlocks {
  public:
-  NamedBlocks(EvalContext& context, int first, Bounds bounds) : context_(context), bounds_(bounds) {
-    const std::span<const Tensor> indices = context.inputs().subspan(first);
-    for (const Tensor& operand : indices) widen(operand.shape());
-    const Shape& x = context.input(0).shape();
-    const Integers strides = strides_of(x);
-    for (std::size_t i = 0; i < indices.size(); ++i) {
-      axes_.push_back({Reader(indices[i]), broadcast_strides(indices[i].shape(), shape_.size()),
-                       x[i], strides[i]});
-    }
-    block_size_ = element_count(std::span(x).subspan(indices.size()));
+  NamedBlocks(EvalContext& context, int first, Bounds bounds)
+      : context_(context),
+        bounds_(bounds),
+        indices_(context.inputs().subspan(first)),
+        block_size_(elements_after(indices_.size())) {
+    sizes_.fill(1);
+    for (const Tensor& operand : indices_) widen(operand.shape());
   }
 
   std::int64_t block_size() const { return block_size_; }
@@ -46,19 +45,22 @@ class NamedBlocks {
   /// Calls visit(place in the list of blocks, place in operand 0), both in elements.
   template <typename Visit>
   void for_each(const Visit& visit) const {
-    const std::int64_t count = element_count(shape_);
-    const std::int64_t width = shape_.back();
-    IndexWalk row(Shape(shape_.begin(), shape_.end() - 1));
-    for (std::int64_t done = 0; done < count; done += width, row.next()) {
-      for (std::int64_t column = 0; column < width; column += kChunk) {
-        std::array<std::int64_t, kChunk> storage;
-        const std::span places(storage.data(), std::min(kChunk, width - column));
-        locate(row, column, places);
-        for (std::int64_t i = 0; i < std::ssize(places); ++i) {
-          if (places[i] >= 0) visit((done + column + i) * block_size_, places[i]);
-        }
-        context_.poll(std::ssize(places));
+    std::array<std::optional<IndexedAxis>, kMaxRank> axes;
+    for (std::size_t i = 0; i < indices_.size(); ++i) {
+      axes[i] = {Reader(indices_[i]), StridedWalk::broadcasting(indices_[i].shape(), sizes_),
+                 context_.input(0).shape()[i], elements_after(i + 1)};
+    }
+    const std::int64_t count = element_count(sizes_);
+    for (std::int64_t done = 0; done < count; done += kChunk) {
+      std::array<std::int64_t, kChunk> storage = {};
+      const std::span places(storage.data(), std::min(kChunk, count - done));
+      for (std::optional<IndexedAxis>& axis : axes) {
+        if (axis) advance(*axis, places);
       }
+      for (std::int64_t i = 0; i < std::ssize(places); ++i) {
+        if (places[i] >= 0) visit((done + i) * block_size_, places[i]);
+      }
+      context_.poll(std::ssize(places));
     }
   }
 
@@ -67,38 +69,35 @@ class NamedBlocks {
 
   struct IndexedAxis {
     Reader indices;
-    Integers index_strides;
+    StridedWalk walk;
     std::int64_t length;
     std::int64_t stride;
   };
 
+  std::int64_t elements_after(std::size_t axes) const {
+    return element_count(std::span(context_.input(0).shape()).subspan(axes));
+  }
+
   void widen(const Shape& shape) {
-    if (shape.size() > shape_.size())
-      shape_.insert(shape_.begin(), shape.size() - shape_.size(), 1);
     for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-      if (shape[axis] != 1) shape_[shape_.size() - shape.size() + axis] = shape[axis];
+      if (shape[axis] != 1) sizes_[kMaxRank - shape.size() + axis] = shape[axis];
     }
   }
 
-  /// Finds the blocks for part of one row of the indices. A skipped one gets -1.
-  void locate(const IndexWalk& row, std::int64_t column, std::span<std::int64_t> places) const {
-    std::ranges::fill(places, 0);
-    for (const IndexedAxis& axis : axes_) {
-      const std::int64_t step = axis.index_strides.back();
-      std::int64_t at = row.offset(axis.index_strides) + column * step;
-      for (std::int64_t& place : places) {
-        const std::int64_t index = resolve_index(axis.indices.integer(at), axis.length, bounds_);
-        place = index < 0 || place < 0 ? -1 : place + index * axis.stride;
-        at += step;
-      }
+  /// Moves each place by the next index along one axis. A skipped one becomes -1.
+  void advance(IndexedAxis& axis, std::span<std::int64_t> places) const {
+    for (std::int64_t& place : places) {
+      const std::int64_t index =
+          resolve_index(axis.indices.integer(axis.walk.next()), axis.length, bounds_);
+      place = index < 0 || place < 0 ? -1 : place + index * axis.stride;
     }
   }
 
   EvalContext& context_;
   Bounds bounds_;
-  Shape shape_ = {1};  // What the indices broadcast to, with at least one axis.
-  std::vector<IndexedAxis> axes_;
+  std::span<const Tensor> indices_;
   std::int64_t block_size_;
+  std::array<std::int64_t, kMaxRank> sizes_ = {};  // What the indices broadcast to, after ones.
 };
 
 template <typename Number>

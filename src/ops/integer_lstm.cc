@@ -10,6 +10,7 @@ namespace {
 
 using fixed_point::saturate;
 using fixed_point::shift_right;
+using GateValues = std::span<std::int64_t>;
 
 constexpr int kGateFractionBits = 12;
 
@@ -33,16 +34,23 @@ std::int64_t limited(std::int64_t x, std::int64_t limit) {
 class IntegerCell {
  public:
   IntegerCell(const IntegerLstm& op, EvalContext& context, std::span<std::int8_t> state,
-              std::span<std::int16_t> memory, std::span<const Tensor> operands)
-      : op_(op), context_(context), operands_(operands), state_(state), memory_(memory) {}
+              std::span<std::int16_t> memory, std::span<const AlignedOperand> operands,
+              CellMemory& lists)
+      : op_(op),
+        context_(context),
+        operands_(operands),
+        state_(state),
+        memory_(memory),
+        gates_(op.layout.gate_count() * memory.size(), lists.resource()),
+        hidden_(memory.size(), lists.resource()) {}
 
   /// Updates the state and the memory with a row of the input's sums.
   void step(std::int64_t row) {
     const int last = op_.layout.gate_count() - 1;
     const bool has_input_gate = op_.layout.cell == Recurrence::Cell::kLstm;
-    const Integers input = has_input_gate ? gate(row, 0) : Integers();
-    const Integers forget = gate(row, last - 1);
-    const Integers candidate = gate(row, last);
+    const GateValues input = has_input_gate ? gate(row, 0) : GateValues();
+    const GateValues forget = gate(row, last - 1);
+    const GateValues candidate = gate(row, last);
     for (std::size_t i = 0; i < memory_.size(); ++i) {
       const std::int64_t opening = has_input_gate ? input[i] : fixed_point::kOne - forget[i];
       const auto added = static_cast<std::int16_t>(
@@ -51,15 +59,14 @@ class IntegerCell {
       memory_[i] =
           static_cast<std::int16_t>(limited(saturate<std::int16_t>(sum), op_.memory_limit));
     }
-    const Integers output = gate(row, last - 2);
-    std::vector<std::int8_t> hidden(memory_.size());
+    const GateValues output = gate(row, last - 2);
     for (std::size_t i = 0; i < memory_.size(); ++i) {
       const std::int64_t seen = output[i] * fixed_point::tanh(memory_[i], op_.memory_fraction_bits);
-      hidden[i] = static_cast<std::int8_t>(
+      hidden_[i] = static_cast<std::int8_t>(
           saturate<std::int8_t>(op_.hidden.times(seen) + op_.hidden_zero_point));
     }
-    if (context_.has_input(Recurrence::kProjection)) return project(hidden);
-    std::ranges::copy(hidden, state_.begin());
+    if (context_.has_input(Recurrence::kProjection)) return project(hidden_);
+    std::ranges::copy(hidden_, state_.begin());
   }
 
  private:
@@ -79,11 +86,12 @@ class IntegerCell {
   }
 
   /// The gate after its activation.
-  Integers gate(std::int64_t row, int index) const {
+  GateValues gate(std::int64_t row, int index) {
     const IntegerLstm::Gate& scales = op_.gates[index];
     const std::int64_t units = std::ssize(memory_);
     const bool is_candidate = index == op_.layout.gate_count() - 1;
-    Integers values(units);
+    const GateValues values = GateValues(gates_).subspan(index * units, units);
+    std::ranges::fill(values, 0);
     for (std::int64_t i = 0; i < units; ++i) {
       const std::int64_t unit = index * units + i;
       const auto add = [&](std::int64_t share) {
@@ -104,7 +112,7 @@ class IntegerCell {
   }
 
   /// Deviations from the mean carry 10 more bits, and their squares 20.
-  void normalize(Integers& values, int index) const {
+  void normalize(GateValues values, int index) const {
     const std::int64_t count = std::ssize(values);
     const std::int64_t mean = std::reduce(values.begin(), values.end()) * 1024 / count;
     const std::int64_t squares =
@@ -134,9 +142,11 @@ class IntegerCell {
 
   const IntegerLstm& op_;
   EvalContext& context_;
-  const std::span<const Tensor> operands_;
+  const std::span<const AlignedOperand> operands_;
   const std::span<std::int8_t> state_;
   const std::span<std::int16_t> memory_;
+  std::pmr::vector<std::int64_t> gates_;
+  std::pmr::vector<std::int8_t> hidden_;
 };
 
 }  // namespace
@@ -162,17 +172,18 @@ void IntegerLstm::reference(EvalContext& context) const {
   const std::int64_t batch = shape[layout.batch_first ? 0 : 1];
   const std::int64_t width = shape[2];
   const std::int64_t units = context.output(2).shape()[1];
-  std::array<Tensor, Recurrence::kOperandCount> operands;
+  std::array<AlignedOperand, Recurrence::kOperandCount> operands;
   for (int i = 0; i < Recurrence::kOperandCount; ++i) {
-    if (context.has_input(i)) operands[i] = aligned_input(context, i);
+    if (context.has_input(i)) operands[i] = AlignedOperand(context, i);
   }
-  copy_tensor(operands[Recurrence::kState], context.output(1), context.stop());
-  copy_tensor(operands[Recurrence::kMemory], context.output(2), context.stop());
+  copy_tensor(context.input(Recurrence::kState), context.output(1), context.stop());
+  copy_tensor(context.input(Recurrence::kMemory), context.output(2), context.stop());
   for (std::int64_t item = 0; item < batch; ++item) {
     const auto state = context.output(1).mutable_values<std::int8_t>().subspan(item * width, width);
     const auto memory =
         context.output(2).mutable_values<std::int16_t>().subspan(item * units, units);
-    IntegerCell cell(*this, context, state, memory, operands);
+    CellMemory lists;
+    IntegerCell cell(*this, context, state, memory, operands, lists);
     for (std::int64_t time = 0; time < steps; ++time) {
       const std::int64_t row = layout.batch_first ? item * steps + time : time * batch + item;
       cell.step(row);

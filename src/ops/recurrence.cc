@@ -15,18 +15,18 @@ using Floats = std::span<float>;
 /// Takes one sequence through its steps.
 class CellRunner {
  public:
-  CellRunner(const Recurrence& op, EvalContext& context)
+  CellRunner(const Recurrence& op, EvalContext& context, CellMemory& lists)
       : op_(op),
         context_(context),
-        weights_(context, Recurrence::kWeights, op.asymmetric),
-        sums_(context.input(Recurrence::kWeights).shape()[0]),
+        weights_(context, Recurrence::kWeights, op.asymmetric, lists),
+        sums_(context.input(Recurrence::kWeights).shape()[0], lists.resource()),
         units_(std::ssize(sums_) / op.gate_count()),
-        scratch_(units_) {
+        scratch_(units_, lists.resource()) {
     for (int i = 0; i < Recurrence::kOperandCount; ++i) {
-      if (context.has_input(i)) operands_[i] = aligned_input(context, i);
+      if (context.has_input(i)) operands_[i] = AlignedOperand(context, i);
     }
     if (context.has_input(Recurrence::kProjection)) {
-      projection_.emplace(context, Recurrence::kProjection, op.asymmetric);
+      projection_.emplace(context, Recurrence::kProjection, op.asymmetric, lists);
     }
   }
 
@@ -130,13 +130,13 @@ class CellRunner {
 
   const Recurrence& op_;
   EvalContext& context_;
-  std::array<Tensor, Recurrence::kOperandCount> operands_;
+  std::array<AlignedOperand, Recurrence::kOperandCount> operands_;
   RecurrentWeights weights_;
   std::optional<RecurrentWeights> projection_;
   std::span<const float> inputs_;
-  std::vector<float> sums_;
+  std::pmr::vector<float> sums_;
   std::int64_t units_;
-  std::vector<float> scratch_;
+  std::pmr::vector<float> scratch_;
 };
 
 std::int64_t sequence_length(const EvalContext& context, std::int64_t item, std::int64_t steps) {
@@ -229,7 +229,8 @@ void Recurrence::reference(EvalContext& context) const {
     const std::int64_t length = context.output(output).shape().back();
     return context.output(output).mutable_values<float>().subspan(row * length, length);
   };
-  CellRunner runner(*this, context);
+  CellMemory lists;
+  CellRunner runner(*this, context, lists);
   for (std::int64_t item = 0; item < batch; ++item) {
     const Floats state = row_of(1, item);
     const Floats memory = is_lstm() ? row_of(2, item) : Floats();

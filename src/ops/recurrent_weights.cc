@@ -27,9 +27,11 @@ constexpr std::int64_t kLongestByteRow = 1 << 16;
 
 }  // namespace
 
-Tensor aligned_input(EvalContext& context, int operand) {
-  const Tensor& x = context.input(operand);
-  return is_aligned(x.dtype(), x.bytes().data()) ? x : copy_of(x, context.stop());
+AlignedOperand::AlignedOperand(const EvalContext& context, int operand)
+    : original_(&context.input(operand)) {
+  if (!is_aligned(original_->dtype(), original_->bytes().data())) {
+    copy_ = copy_of(*original_, context.stop());
+  }
 }
 
 void RecurrentWeights::check(const InferContext& context, int operand) {
@@ -44,11 +46,13 @@ void RecurrentWeights::check(const InferContext& context, int operand) {
                   "rows of more than {} quantised recurrent weights", kLongestByteRow);
 }
 
-RecurrentWeights::RecurrentWeights(EvalContext& context, int operand, bool asymmetric)
+RecurrentWeights::RecurrentWeights(EvalContext& context, int operand, bool asymmetric,
+                                   CellMemory& memory)
     : context_(context),
-      matrix_(aligned_input(context, operand)),
+      matrix_(context, operand),
       quantization_(context.encoding(operand).quantization.get()),
-      asymmetric_(asymmetric) {}
+      asymmetric_(asymmetric),
+      steps_(memory.resource()) {}
 
 float RecurrentWeights::round_to_steps(std::span<const float> x) {
   steps_.assign(x.size(), 0);

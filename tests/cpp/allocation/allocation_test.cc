@@ -62,7 +62,8 @@ using RepeatedInvokeOfARealModel = WithCorpus;
 TEST_F(RepeatedInvokeOfARealModel, AllocatesNothing) {
   for (const char* name :
        {"mobilenet_v1_0.25_128_keras_float", "mobilenet_v1_0.25_128_keras_int8",
-        "mobilenet_v2_1.0_224_uint8", "wake_word_okay_nabu_int8", "multi_subgraphs_while"}) {
+        "mobilenet_v2_1.0_224_uint8", "wake_word_okay_nabu_int8", "multi_subgraphs_while", "lstm",
+        "mnist_lstm_float", "mnist_lstm_int8", "movenet_lightning_int8"}) {
     const Model model = load(corpus / "tflite" / (std::string(name) + ".tflite"), {.threads = 2});
     Runner runner = model.session().runner();
     for (const std::string& input : runner.input_names()) runner.input_buffer(input);
