@@ -25,7 +25,7 @@ class Runner:
     """One signature of a Session, which it keeps alive. `Session.runner` makes one.
 
     An input is given by `set_input`, `input_buffer` or `bind_input`, and stays given until it is
-    resized. Invoking with one that is not given raises `missing_input`.
+    resized, unbound or passed to `invoke`. Invoking without it raises `missing_input`.
     """
 
     def __init__(self, native: _native.Runner, signature: Signature, session: object) -> None:
@@ -35,6 +35,7 @@ class Runner:
         # Bound arrays whose memory the runtime cannot use. Each invoke copies them.
         self._copied_inputs: dict[str, Array] = {}
         self._copied_outputs: dict[str, Array] = {}
+        self._bound_outputs: dict[str, Array] = {}  # Whether copied or not.
 
     @property
     def signature(self) -> Signature:
@@ -110,12 +111,17 @@ class Runner:
             raise Error(ErrorCode.WRONG_TYPE, f"output {name!r} needs a NumPy array of {expected}")
         if not array.flags.writeable:
             raise Error(ErrorCode.INVALID_ARGUMENT, f"the array for output {name!r} is read-only")
+        for other, bound in self._bound_outputs.items():
+            if other != name and np.shares_memory(array, bound):
+                message = f"the memory for output {name!r} overlaps that bound to {other!r}"
+                raise Error(ErrorCode.INVALID_ARGUMENT, message)
         if is_dense(array):
             self._native.bind_output(name, array)
             self._copied_outputs.pop(name, None)
         else:
             self._native.bind_output(name, copy_of(array))
             self._copied_outputs[name] = array
+        self._bound_outputs[name] = array
 
     def unbind_input(self, name: str) -> None:
         self._native.unbind_input(name)
@@ -123,6 +129,7 @@ class Runner:
 
     def unbind_output(self, name: str) -> None:
         self._native.unbind_output(name)
+        self._bound_outputs.pop(name, None)
         self._copied_outputs.pop(name, None)
 
     def invoke(

@@ -71,8 +71,12 @@ std::vector<NamedTensor> random_tensors(const Signature& signature,
 }
 
 /// A string input takes the text itself, unless that names a .npy file.
+bool names_a_file(const TensorInfo& input, const std::string& value) {
+  return input.dtype != DType::kString || value.ends_with(".npy");
+}
+
 Tensor read_input(const TensorInfo& input, const std::string& value) {
-  if (input.dtype != DType::kString || value.ends_with(".npy")) return load_npy(value);
+  if (names_a_file(input, value)) return load_npy(value);
   if (std::ranges::any_of(input.shape, [](std::int64_t size) { return size != 1 && size != -1; })) {
     refuse("input '{}' is {}, so give a .npy file of strings", input.name, type_text(input));
   }
@@ -102,6 +106,16 @@ std::map<std::string, Shape> InputArguments::shapes_by_name(const Signature& cho
     parsed[name] = parse_shape("--shape", text);
   }
   return parsed;
+}
+
+bool InputArguments::reads(const Signature& chosen, const std::string& path) const {
+  const std::map<std::string, std::string> values = by_name("--input", files, chosen);
+  return std::ranges::any_of(chosen.inputs, [&](const TensorInfo& input) {
+    const auto given = values.find(input.name);
+    std::error_code ignored;
+    return given != values.end() && names_a_file(input, given->second) &&
+           std::filesystem::equivalent(given->second, path, ignored);
+  });
 }
 
 std::vector<NamedTensor> InputArguments::tensors(const Model& model) const {

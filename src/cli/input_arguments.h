@@ -21,6 +21,8 @@ struct InputArguments {
   Argument shape_argument();
 
   std::map<std::string, Shape> shapes_by_name(const Signature& chosen) const;
+  /// Whether an input is read from this file.
+  bool reads(const Signature& chosen, const std::string& path) const;
   /// Reads the files or, if there are none, makes seeded random values and prints a notice.
   std::vector<NamedTensor> tensors(const Model& model) const;
 };

@@ -120,7 +120,9 @@ class Run : public Command {
       refuse("cannot write '{}': it is the file of the state", output_);
     }
     for (const std::string& path : {output_, saved_state_}) {
-      if (!path.empty()) check_writable(path);
+      if (path.empty()) continue;
+      check_writable(path);
+      if (inputs_.reads(signature, path)) refuse("cannot write '{}': it is an input", path);
     }
   }
 

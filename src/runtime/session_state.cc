@@ -60,7 +60,9 @@ Session::State::State(std::shared_ptr<const Model::State> model_state,
 
 Session::State::Claim::Claim(std::atomic<bool>& busy) : busy_(busy) {
   if (!busy_.exchange(true)) return;
-  fail(ErrorCode::kSessionBusy, "another thread is using this Session; give each thread its own");
+  fail(ErrorCode::kSessionBusy,
+       "another thread is using this Session, or its own callback has entered it; "
+       "give each thread its own Session");
 }
 
 Session::State::RunScope::RunScope(State& state, Executor& executor, std::span<const Tensor> inputs)

@@ -89,6 +89,8 @@ def test_state_passes_from_run_to_run(run, tmp_path):
         ("--signature set --output y.npz", "has no outputs"),
         ("--signature set --load-state x.npy", "not a safetensors file"),
         ("--signature set --save-state model", "it is the model"),
+        ("--signature add --input x.npy --output ./x.npy", "it is an input"),
+        ("--signature set --input x.npy --save-state x.npy", "it is an input"),
         ("--signature add --save-state both --output ./both", "the file of the state"),
         ("--signature set --allowed-folder absent", "not a folder"),
         ("--signature set --memory-limit lots", "--memory-limit takes"),

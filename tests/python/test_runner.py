@@ -125,6 +125,26 @@ def test_a_bound_output_may_be_longer_but_not_shorter(runner, step):
         runner.invoke({"a": A})
 
 
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_two_outputs_cannot_share_an_array(runner, layout):
+    result = LAYOUTS[layout]()
+    runner.bind_output("sum", result)
+    with raises("invalid_argument"):
+        runner.bind_output("product", result)
+    runner.unbind_output("sum")
+    runner.bind_output("product", result)
+    runner.invoke({"a": A})
+    assert_array_equal(result, A * B)
+
+
+def test_two_outputs_may_interleave(runner):
+    both = np.zeros((2, 2, 2), np.float32)
+    runner.bind_output("sum", both[..., 0])
+    runner.bind_output("product", both[..., 1])
+    runner.invoke({"a": A})
+    assert_array_equal(both, np.stack([A + B, A * B], -1))
+
+
 def test_bound_arrays_live_while_they_are_needed(runner):
     arrays = [A.copy(), A.copy()]
     references = [weakref.ref(array) for array in arrays]
