@@ -158,6 +158,19 @@ def windows() -> Iterator[Case]:
         yield "AvgPoolGrad", [ints(*image.shape), x(*pooled.shape)], how
 
 
+def volumes_and_patches() -> Iterator[Case]:
+    for padding in ("SAME", "VALID"):
+        how: dict[str, Any] = {"padding": padding, "strides": [1, 2, 1, 2, 1]}
+        for name in ("AvgPool3D", "MaxPool3D"):
+            yield name, [x(2, 5, 4, 5, 2)], how | {"ksize": [1, 3, 2, 2, 1]}
+        for strides, rates in (([1, 2, 3, 1], [1, 1, 1, 1]), ([1, 1, 2, 1], [1, 2, 3, 1])):
+            how = {"padding": padding, "strides": strides, "rates": rates}
+            yield "ExtractImagePatches", [x(2, 6, 7, 2)], how | {"ksizes": [1, 3, 2, 1]}
+    yield "Roll", [x(2, 5), np.int32(2), np.int32(-1)], {}
+    yield "Roll", [x(3, 4, 5), ints(-7, 4, 1, 2), ints(0, 1, 2, 2)], {}
+    yield "Roll", [x(3), ints(6), ints(0)], {}
+
+
 def as_json(array: Any) -> dict[str, Any]:
     array = np.asarray(array)
     return {"dtype": array.dtype.name, "shape": array.shape, "values": array.ravel().tolist()}
@@ -186,6 +199,6 @@ def record(name: str, operands: list[Any], attributes: dict[str, Any]) -> dict[s
 
 
 if __name__ == "__main__":
-    families = (elementwise, movement, sums, gradients, batch_norms, windows)
+    families = (elementwise, movement, sums, gradients, batch_norms, windows, volumes_and_patches)
     cases = [record(*case) for family in families for case in family()]
     PATH.write_bytes(gzip.compress(json.dumps(cases).encode(), mtime=0))

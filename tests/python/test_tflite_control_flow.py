@@ -309,6 +309,19 @@ def test_complex_numbers_are_moved_as_pairs(kind, operand, function):
         np.testing.assert_array_equal(y, as_pairs(function(z)), strict=True)
 
 
+def test_a_spectrum_is_sliced_and_multiplied_as_in_a_cosine_transform():
+    z = (seeded((2, 4)) + 1j * seeded((2, 4), seed=1)).astype(np.complex64)
+    twiddles = np.exp(-1j * np.arange(1, 4)).astype(np.complex64)
+    main = Builder()
+    spectrum = add_input(main, 2, 4, dtype=z.dtype)
+    bounds = np.int32([[0, 0], [2, 3], [1, 1]])
+    result = declared(2, 3, dtype=z.dtype)
+    part = apply(main, "custom:FlexStridedSlice", spectrum, *bounds, result=result)
+    apply(main, "MUL", part, twiddles)
+    (y,) = run_in_order(sl.load(main.finish()), [as_pairs(z)])
+    np.testing.assert_allclose(y, as_pairs(z[:, :3] * twiddles), atol=1e-6, strict=True)
+
+
 @pytest.mark.parametrize(
     ("kind", "given", "wanted"),
     [

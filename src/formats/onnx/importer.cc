@@ -24,6 +24,13 @@ Type tensor_claim(const Port& port) {
   return claimed_type(port.type);
 }
 
+/// What to tell the user about an operator without a rule, if there is more than its name.
+std::string why_missing(const NodeMessage& node) {
+  if (!qualified_type(node).starts_with("com.microsoft.nchwc.")) return {};
+  return "ONNX Runtime's layout for one processor; load the original model, or save it with "
+         "ORT_ENABLE_EXTENDED";
+}
+
 /// Imports the model's own graph.
 class MainGraph {
  public:
@@ -39,7 +46,7 @@ class MainGraph {
   EntryPoint run(std::span<const Shape> shapes) {
     for_each_node(message_, [&](const NodeMessage& node) {
       if (has_implementation(importer_.file(), node)) return;
-      importer_.refusals().add(qualified_type(node), name_of(node));
+      importer_.refusals().add(qualified_type(node), name_of(node), why_missing(node));
     });
     for (const Port& port : message_.inputs) {
       // Older exporters list every initialiser as an input too.

@@ -14,7 +14,8 @@ constexpr auto kGivePairs = std::to_array<std::string_view>(
     {"IF", "RFFT2D", "STABLEHLO_CASE", "STABLEHLO_COMPOSITE", "STABLEHLO_WHILE", "WHILE"});
 constexpr auto kTreatPartsAlike = std::to_array<std::string_view>(
     {"BROADCAST_TO", "CONCATENATION", "EXPAND_DIMS", "GATHER", "PACK", "PAD", "RESHAPE", "SLICE",
-     "SPLIT", "SPLIT_V", "SQUEEZE", "STRIDED_SLICE", "TILE", "TRANSPOSE", "UNPACK"});
+     "SPLIT", "SPLIT_V", "SQUEEZE", "STRIDED_SLICE", "TILE", "TRANSPOSE", "UNPACK",
+     "custom:FlexStridedSlice"});
 
 /// The operands, with the real (0) or imaginary (1) part in place of each complex one.
 std::vector<Operand> with_part(Builder& builder, std::vector<Operand> operands, int part) {
@@ -28,20 +29,40 @@ std::vector<Operand> with_part(Builder& builder, std::vector<Operand> operands, 
   return operands;
 }
 
+Value* as_pairs(Builder& builder, Value* real, Value* imaginary) {
+  return builder.add(ops::Concat{real->rank()}, {ops::unsqueeze(builder, real, {-1}),
+                                                 ops::unsqueeze(builder, imaginary, {-1})});
+}
+
+Value* multiply(Builder& builder, const std::vector<Operand>& operands) {
+  using enum ops::Binary::Function;
+  formats::require(operands.size() == 2 &&
+                       std::ranges::count(operands, TensorKind::kComplex, &Operand::kind) == 2,
+                   "a complex product needs two complex inputs");
+  const std::vector<Operand> real = with_part(builder, operands, 0);
+  const std::vector<Operand> imaginary = with_part(builder, operands, 1);
+  const auto times = [&](const Operand& a, const Operand& b) {
+    return ops::binary(builder, kMultiply, a.value, b.value);
+  };
+  return as_pairs(
+      builder,
+      ops::binary(builder, kSubtract, times(real[0], real[1]), times(imaginary[0], imaginary[1])),
+      ops::binary(builder, kAdd, times(real[0], imaginary[1]), times(imaginary[0], real[1])));
+}
+
 }  // namespace
 
 std::vector<Value*> apply_to_complex(Builder& builder, std::string_view type,
                                      const std::vector<Operand>& operands, const RuleCall& rule) {
   if (std::ranges::count(kGivePairs, type) > 0) return rule(operands);
+  if (type == "MUL") return {multiply(builder, operands)};
   formats::support(std::ranges::count(kTreatPartsAlike, type) > 0 &&
                        std::ranges::count(operands, TensorKind::kComplex, &Operand::kind) > 0,
                    "element type complex64");
   std::vector<Value*> results = rule(with_part(builder, operands, 0));
   const std::vector<Value*> imaginary = rule(with_part(builder, operands, 1));
   for (std::size_t i = 0; i < results.size(); ++i) {
-    results[i] = builder.add(
-        ops::Concat{results[i]->rank()},
-        {ops::unsqueeze(builder, results[i], {-1}), ops::unsqueeze(builder, imaginary[i], {-1})});
+    results[i] = as_pairs(builder, results[i], imaginary[i]);
   }
   return results;
 }
