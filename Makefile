@@ -5,7 +5,7 @@
 # make test-models  downloads and exports published models, and runs them beside ONNX Runtime
 # make lint       checks formatting, clang-tidy, ruff, mypy and the direction of includes
 # make format     formats C++ and Python in place
-# make bench      times MobileNetV2 beside other runtimes; pass options as ARGS="--threads 1"
+# make bench      runs every benchmark into docs/performance.md; or only ARGS="resnet18 --threads 1"
 # make clean      removes build/ and .venv/
 
 PYTHON ?= python3
@@ -24,7 +24,7 @@ export CCACHE_NOHASHDIR ?= 1
 # The targets share build folders, and each of their tools uses every core by itself.
 .NOTPARALLEL:
 .PHONY: all demo develop test test-cpp test-python test-asan test-tsan test-full lint format bench \
-        test-models clean build-packages test-packages lint-packages
+        test-models published-models clean build-packages test-packages lint-packages
 
 all:
 	cmake --preset release -DSANDERLING_TESTS=OFF -DSANDERLING_PYTHON=OFF \
@@ -55,10 +55,12 @@ test-asan test-tsan: test-%: test-packages
 test-full: test
 	$(VENV_PYTHON) -m pytest -m slow
 
-test-models: develop build/export-venv/installed
-	build/export-venv/bin/python tests/published/export.py "$(SANDERLING_CORPUS)" \
-	  "$(SANDERLING_MODEL_CACHE)"
+test-models: develop published-models
 	$(VENV_PYTHON) -m pytest tests/published
+
+published-models: build/export-venv/installed
+	build/export-venv/bin/python tests/published/export.py "$(SANDERLING_CORPUS)" \
+	  "$(SANDERLING_MODEL_CACHE)" $(MODELS)
 
 # clang-tidy needs the build's flags and generated headers.
 lint: lint-packages develop
@@ -75,9 +77,10 @@ format: lint-packages .venv/installed
 	$(VENV_PYTHON) -m ruff check --select I --fix
 	$(VENV_PYTHON) -m ruff format
 
+# Without the published models, their cases are skipped.
 bench: develop
-	$(VENV_PYTHON) -m benchmarks $(ARGS)
-	$(if $(ARGS),,$(VENV_PYTHON) -m benchmarks.cancellation)
+	-$(if $(ARGS),,$(MAKE) published-models MODELS="minilm vit")
+	$(VENV_PYTHON) -m $(if $(ARGS),benchmarks $(ARGS),benchmarks.document)
 
 clean:
 	rm -rf build .venv

@@ -19,7 +19,7 @@ QUANTIZED_TOLERANCE = 0.25
 
 
 def disagreement(actual: Tensors, expected: Tensors, *, quantized: bool) -> str | None:
-    """Describes the first output that is too far from what was expected."""
+    """Describes the first output that is too far from that expected. bf16 counts as quantised."""
     tolerance = QUANTIZED_TOLERANCE if quantized else FLOAT_TOLERANCE
     for name, wanted in expected.items():
         if actual[name].shape != wanted.shape:
@@ -28,6 +28,16 @@ def disagreement(actual: Tensors, expected: Tensors, *, quantized: bool) -> str 
         if not error <= tolerance:  # NaN fails too.
             return f"output {name!r} is off by {error:.2g}, and {tolerance:g} is allowed"
     return None
+
+
+def largest_error(actual: Tensors, expected: Tensors) -> float:
+    """Over the outputs whose shapes agree, each as a share of its largest value."""
+    errors = (
+        _relative_error(actual[name], wanted, quantized=False)
+        for name, wanted in expected.items()
+        if actual[name].shape == wanted.shape
+    )
+    return max(errors, default=0)
 
 
 def _relative_error(actual: NDArray[Any], expected: NDArray[Any], *, quantized: bool) -> float:

@@ -1,15 +1,16 @@
 """What the benchmark runs."""
 
 import os
+import sys
 from collections.abc import Callable
 from pathlib import Path
 
 from benchmarks import models
 from benchmarks.models import architectures
 
-_ROOT = Path(__file__).resolve().parents[1]
-CORPUS = Path(os.environ.get("SANDERLING_CORPUS") or _ROOT.parent / "shared" / "corpus")
-PUBLISHED = Path(os.environ.get("SANDERLING_MODEL_CACHE") or _ROOT / "build" / "published_models")
+ROOT = Path(__file__).resolve().parents[1]
+CORPUS = Path(os.environ.get("SANDERLING_CORPUS") or ROOT.parent / "shared" / "corpus")
+PUBLISHED = Path(os.environ.get("SANDERLING_MODEL_CACHE") or ROOT / "build" / "published_models")
 
 Case = Callable[[], list[Path]]
 """Gives the files that hold one network at one precision."""
@@ -61,3 +62,11 @@ CASES: dict[str, Case] = {
     "ssd": _from_corpus("ssd_mobilenet_v1_coco_uint8_metadata.tflite"),
     "movenet": _from_corpus("movenet_lightning_int8.tflite"),
 }
+
+
+def available_cases() -> list[str]:
+    """Reports the others."""
+    missing = {name: path for name, case in CASES.items() for path in case() if not path.exists()}
+    for name, path in missing.items():
+        print(f"Skipping {name}: {path} is missing", file=sys.stderr)
+    return [name for name in CASES if name not in missing]

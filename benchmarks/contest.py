@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from benchmarks.agreement import disagreement
-from benchmarks.engines import HOME_RUNTIMES, SANDERLING, Engine, Run
+from benchmarks.agreement import disagreement, largest_error
+from benchmarks.engines import HOME_RUNTIMES, SANDERLING, Engine, Run, Settings
 from benchmarks.timing import median_seconds
 from benchmarks.workload import Workload
 
@@ -14,17 +14,25 @@ class Result:
     """One file on one number of threads."""
 
     workload: Workload
-    threads: int
+    settings: Settings
     seconds: dict[Engine, float] = field(default_factory=dict)
     ratio: float | None = None
     """The fastest peer's time, on any of the case's files, over ours on this one."""
+    errors: dict[Engine, float] = field(default_factory=dict)
+    """From the home runtime's outputs, as a share of the largest."""
     notes: list[str] = field(default_factory=list)
+
+    @property
+    def precision(self) -> str:
+        if self.workload.quantized:
+            return "int8"
+        return "bf16" if self.settings.precision == "bf16" else "float32"
 
 
 def compete(
-    workloads: Sequence[Workload], peers: Sequence[Engine], threads: int, seconds_each: float
+    workloads: Sequence[Workload], peers: Sequence[Engine], settings: Settings, seconds_each: float
 ) -> list[Result]:
-    results = [Result(workload, threads) for workload in workloads]
+    results = [Result(workload, settings) for workload in workloads]
     entrants = [
         (result, engine, run)
         for result in results
@@ -45,7 +53,7 @@ def _open_and_check(result: Result, engines: Sequence[Engine]) -> dict[Engine, R
     workload = result.workload
     home = HOME_RUNTIMES[workload.format]
     try:
-        expected = home.open(workload, 1)()
+        expected = home.open(workload, Settings(1))()
     except Exception as error:  # The engines' errors have no other common base.
         result.notes.append(f"nothing is timed, as {home.title} failed: {_summary(error)}")
         return {}
@@ -54,10 +62,13 @@ def _open_and_check(result: Result, engines: Sequence[Engine]) -> dict[Engine, R
         if workload.format not in engine.formats:
             continue
         try:
-            run = engine.open(workload, result.threads)
-            fault = disagreement(run(), expected, quantized=workload.quantized)
+            run = engine.open(workload, result.settings)
+            outputs = run()
+            result.errors[engine] = largest_error(outputs, expected)
+            fault = disagreement(outputs, expected, quantized=result.precision != "float32")
         except Exception as error:
-            result.notes.append(f"{engine.title} failed: {_summary(error)}")
+            cause = f": {_summary(error)}" if engine is SANDERLING else "."
+            result.notes.append(f"{engine.title} cannot run it{cause}")
             continue
         if fault:
             result.notes.append(f"{engine.title} disagrees with {home.title}: {fault}")

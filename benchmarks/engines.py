@@ -1,4 +1,4 @@
-"""Each runtime, set up for its lowest latency in float32 or the model's own integers."""
+"""Each runtime, set up for its lowest latency in float32, bf16 or the model's own integers."""
 
 import importlib.metadata
 from collections.abc import Callable
@@ -17,22 +17,31 @@ Run = Callable[[], Tensors]
 
 
 @dataclass(frozen=True)
+class Settings:
+    threads: int
+    precision: str = "f32"
+    """Or "bf16", which Sanderling and OpenVINO alone heed."""
+
+
+@dataclass(frozen=True)
 class Engine:
     title: str
     version: str
     formats: tuple[str, ...]
-    open: Callable[[Workload, int], Run]
-    """Takes the number of threads."""
+    open: Callable[[Workload, Settings], Run]
 
 
-def _open_sanderling(workload: Workload, threads: int) -> Run:
-    session = sl.load(workload.path, threads=threads).session()
+def open_sanderling(workload: Workload, settings: Settings, **options: Any) -> Run:
+    model = sl.load(
+        workload.path, threads=settings.threads, precision=settings.precision, **options
+    )
+    session = model.session()
     return lambda: session.run(workload.inputs, signature=workload.signature)
 
 
-def _open_onnxruntime(workload: Workload, threads: int) -> Run:
+def _open_onnxruntime(workload: Workload, settings: Settings) -> Run:
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
+    options.intra_op_num_threads = settings.threads
     options.log_severity_level = 3  # Errors only.
     session = onnxruntime.InferenceSession(workload.path, options, ["CPUExecutionProvider"])
     names = workload.output_names
@@ -50,9 +59,9 @@ def _litert_tensors(interpreter: Any, signature: str) -> tuple[dict[str, Any], d
     )
 
 
-def _open_litert(workload: Workload, threads: int) -> Run:
+def _open_litert(workload: Workload, settings: Settings) -> Run:
     # The Interpreter hands every operator that it can to XNNPACK.
-    interpreter = Interpreter(str(workload.path), num_threads=threads)
+    interpreter = Interpreter(str(workload.path), num_threads=settings.threads)
     inputs, outputs = _litert_tensors(interpreter, workload.signature)
     for name, array in workload.inputs.items():
         interpreter.resize_tensor_input(inputs[name]["index"], array.shape)
@@ -77,21 +86,21 @@ def _openvino_names(workload: Workload, model: Any) -> dict[str, str]:
     return names
 
 
-def _open_openvino(workload: Workload, threads: int) -> Run:
-    settings = {
+def _open_openvino(workload: Workload, settings: Settings) -> Run:
+    properties = {
         "PERFORMANCE_HINT": "LATENCY",
-        "INFERENCE_NUM_THREADS": threads,
+        "INFERENCE_NUM_THREADS": settings.threads,
         # Otherwise it takes one thread for each physical core, whatever it is asked for.
         "ENABLE_HYPER_THREADING": True,
         # Otherwise it computes in bf16 where the processor can, and quantises some activations.
-        "INFERENCE_PRECISION_HINT": "f32",
+        "INFERENCE_PRECISION_HINT": settings.precision,
         "DYNAMIC_QUANTIZATION_GROUP_SIZE": 0,
     }
     core = openvino.Core()
     model = core.read_model(workload.path)
     names = _openvino_names(workload, model)
     model.reshape({names[name]: list(array.shape) for name, array in workload.inputs.items()})
-    request = core.compile_model(model, "CPU", settings).create_infer_request()
+    request = core.compile_model(model, "CPU", properties).create_infer_request()
     for name, array in workload.inputs.items():
         request.set_tensor(names[name], openvino.Tensor(array, shared_memory=True))
 
@@ -104,7 +113,7 @@ def _open_openvino(workload: Workload, threads: int) -> Run:
 
 _version = importlib.metadata.version
 
-SANDERLING = Engine("Sanderling", sl.__version__, ("onnx", "tflite"), _open_sanderling)
+SANDERLING = Engine("Sanderling", sl.__version__, ("onnx", "tflite"), open_sanderling)
 PEERS = {
     "onnxruntime": Engine("ONNX Runtime", _version("onnxruntime"), ("onnx",), _open_onnxruntime),
     "litert": Engine("LiteRT", _version("ai-edge-litert"), ("tflite",), _open_litert),

@@ -1,40 +1,72 @@
-"""The results as Markdown, a row at a time."""
+"""The results as Markdown."""
 
+import functools
+import json
 import os
 import platform
 import re
+import statistics
+import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
+from benchmarks.cases import ROOT
 from benchmarks.contest import Result
-from benchmarks.engines import Engine
+from benchmarks.engines import SANDERLING, Engine
 
 
-def heading(engines: Sequence[Engine]) -> str:
-    versions = ", ".join(f"{engine.title} {engine.version}" for engine in engines)
-    titles = ["Model", "Precision", "Threads", *(engine.title for engine in engines), "Ratio"]
-    return "\n".join(
-        [
-            f"{_processor()}, {len(os.sched_getaffinity(0))} logical processors. {versions}.",
-            "Median milliseconds. The ratio is the fastest peer's time, in any format, over ours.",
-            "",
-            _line(titles),
-            "|---|---|" + "--:|" * (len(titles) - 2),
-        ]
+@functools.cache
+def peak_rates() -> dict[str, float]:
+    """Operations a second on one core, by precision."""
+    program = ROOT / os.environ.get("SANDERLING_BUILD", "build/release") / "peak_rates"
+    rates: dict[str, float] = json.loads(
+        subprocess.check_output([program, os.environ.get("SANDERLING_MAX_ISA", "")])
     )
+    return rates
+
+
+def machine(engines: Sequence[Engine]) -> str:
+    versions = ", ".join(f"{engine.title} {engine.version}" for engine in engines)
+    peaks = ", ".join(f"{rate / 1e9:.0f} in {name}" for name, rate in peak_rates().items())
+    return (
+        f"{_processor()}, {len(os.sched_getaffinity(0))} logical processors. "
+        f"One core's peak, in billions of operations a second: {peaks}. {versions}."
+    )
+
+
+def heading(engines: Sequence[Engine], precision: str) -> str:
+    titles = ["Model", "Precision", "Threads", *(engine.title for engine in engines), "Ratio"]
+    return table_head([*titles, "Errors" if precision == "bf16" else "Of peak"], text_columns=2)
 
 
 def row(result: Result, engines: Sequence[Engine]) -> str:
     times = [result.seconds.get(engine) for engine in engines]
-    return _line(
+    errors = [f"{error:.1%}" for error in result.errors.values()]
+    return line(
         [
             _code(result.workload.title),
-            "int8" if result.workload.quantized else "float32",
-            str(result.threads),
-            *("-" if seconds is None else _milliseconds(seconds) for seconds in times),
+            result.precision,
+            str(result.settings.threads),
+            *("-" if seconds is None else milliseconds(seconds) for seconds in times),
             "-" if result.ratio is None else f"{result.ratio:.2f}",
+            "; ".join(errors) if result.settings.precision == "bf16" else _share_of_peak(result),
         ]
     )
+
+
+def summary(results: Sequence[Result]) -> list[str]:
+    """The geometric mean and the lowest ratio for each precision and number of threads."""
+    groups: dict[tuple[str, int], list[tuple[float, str]]] = {}
+    for result in results:
+        if result.ratio is not None:
+            group = groups.setdefault((result.precision, result.settings.threads), [])
+            group.append((result.ratio, result.workload.title))
+    lines = [table_head(["Precision", "Threads", "Geometric mean", "Lowest"])]
+    for (precision, threads), group in sorted(groups.items()):
+        mean = statistics.geometric_mean(ratio for ratio, _ in group)
+        lowest, title = min(group)
+        lines.append(line([precision, str(threads), f"{mean:.2f}", f"{_code(title)} {lowest:.2f}"]))
+    return lines
 
 
 def notes(results: Sequence[Result]) -> list[str]:
@@ -44,16 +76,27 @@ def notes(results: Sequence[Result]) -> list[str]:
     return list(dict.fromkeys(lines))
 
 
-def _line(cells: Sequence[str]) -> str:
+def table_head(titles: Sequence[str], text_columns: int = 1) -> str:
+    return f"{line(titles)}\n|{'---|' * text_columns}{'--:|' * (len(titles) - text_columns)}"
+
+
+def line(cells: Sequence[str]) -> str:
     return "| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |"
+
+
+def milliseconds(seconds: float) -> str:
+    return f"{seconds * 1e3:.{2 if seconds >= 1e-3 else 3}f}"
+
+
+def _share_of_peak(result: Result) -> str:
+    seconds, peak = result.seconds.get(SANDERLING), peak_rates().get(result.precision)
+    if not seconds or not peak:
+        return "-"
+    return f"{result.workload.flops / seconds / peak / result.settings.threads:.0%}"
 
 
 def _code(name: str) -> str:
     return "`" + "".join(c if c.isprintable() and c != "`" else "?" for c in name) + "`"
-
-
-def _milliseconds(seconds: float) -> str:
-    return f"{seconds * 1e3:.{2 if seconds >= 1e-3 else 3}f}"
 
 
 def _processor() -> str:

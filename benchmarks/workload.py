@@ -7,8 +7,12 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
 import sanderling as sl
+from benchmarks.cases import CORPUS
+
+_PORTRAIT = CORPUS / "images" / "grace_hopper.bmp"
 
 Tensors = dict[str, NDArray[Any]]
 Shapes = Mapping[str, tuple[int, ...]]
@@ -24,6 +28,7 @@ class Workload:
     inputs: Tensors
     output_names: list[str]
     quantized: bool
+    flops: int
 
     @property
     def title(self) -> str:
@@ -43,18 +48,23 @@ def prepare(path: Path, shapes: Shapes) -> Workload:
         format=model.format,
         signature=signature.key,
         inputs={
-            info.name: _random_array(random, info.dtype, shapes[info.name])
+            info.name: _example_array(random, info.dtype, shapes[info.name])
             for info in signature.inputs
         },
         output_names=[info.name for info in signature.outputs],
         quantized=any(step.dtype in (np.int8, np.uint8) for step in steps),
+        flops=sum(step.flops for step in steps),
     )
 
 
-def _random_array(
+def _example_array(
     random: np.random.Generator, dtype: np.dtype[Any], shape: tuple[int, ...]
 ) -> NDArray[Any]:
     if dtype.kind == "f":
-        return random.random(shape).astype(dtype)
+        return random.uniform(-1, 1, shape).astype(dtype)
+    # In noise a pose model finds nothing, and the least rounding moves its keypoints anywhere.
+    if dtype == np.uint8 and len(shape) == 4 and shape[3] == 3 and _PORTRAIT.exists():
+        pixels = Image.open(_PORTRAIT).convert("RGB").resize((shape[2], shape[1]))
+        return np.tile(pixels, (shape[0], 1, 1, 1))
     # Wider integers are indices or masks, for which 0 and 1 are always valid.
     return random.integers(256 if dtype in (np.int8, np.uint8) else 2, size=shape).astype(dtype)

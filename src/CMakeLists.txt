@@ -16,15 +16,18 @@ target_link_libraries(sanderling_objects
                       PUBLIC fmt::fmt Threads::Threads PkgConfig::highway PkgConfig::libzip
                              PkgConfig::xxhash
                       PRIVATE nlohmann_json::nlohmann_json)
+# The cache tells builds apart by this.
+target_link_options(sanderling_objects PUBLIC LINKER:--build-id)
 sanderling_precompile(sanderling_objects)
 file(GLOB kernels kernels/*.cc)
-set_property(SOURCE ${kernels} backends/cpu/plain_loops.cc PROPERTY SKIP_PRECOMPILE_HEADERS ON)
-set_property(SOURCE backends/cpu/plain_loops.cc PROPERTY COMPILE_OPTIONS -ftree-vectorize)
+set(plain_loops backends/cpu/plain_loops.cc backends/cpu/find_extreme.cc)
+set_property(SOURCE ${kernels} ${plain_loops} PROPERTY SKIP_PRECOMPILE_HEADERS ON)
+set_property(SOURCE ${plain_loops} PROPERTY COMPILE_OPTIONS -ftree-vectorize)
 set_property(SOURCE runtime/model.cc
              PROPERTY COMPILE_DEFINITIONS SANDERLING_VERSION="${PROJECT_VERSION}")
 # Otherwise g++ copies each sum in and out of the assembly that adds to it, at 60% of the speed.
-file(GLOB integer_kernels kernels/*_bytes.cc kernels/*_words.cc)
-set_property(SOURCE ${integer_kernels}
+file(GLOB dot_kernels kernels/*_bytes.cc kernels/*_words.cc kernels/*_bfloat16.cc)
+set_property(SOURCE ${dot_kernels}
              PROPERTY COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-fno-tree-coalesce-vars>)
 if(SANDERLING_ONE_TARGET)
   target_compile_definitions(sanderling_objects PRIVATE SANDERLING_ONE_TARGET)

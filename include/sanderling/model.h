@@ -11,6 +11,7 @@
 #include <sanderling/tensor.h>
 
 #include <chrono>
+#include <cstdint>
 #include <filesystem>
 #include <functional>
 #include <map>
@@ -32,7 +33,8 @@ struct FileBytes {
 struct LoadOptions {
   /// The most threads that one run uses, the caller's included. 0 means all of the process's pool.
   int threads = 0;
-  /// The arithmetic of float operators. Only "f32" exists.
+  /// The arithmetic of float operators: "f32", or "bf16", which lets convolutions and matrix
+  /// products round their operands to bfloat16 where the processor is faster that way.
   std::string precision = "f32";
   /// Only "cpu" exists.
   std::string device = "cpu";
@@ -43,6 +45,11 @@ struct LoadOptions {
   /// Keeps weights no larger than float32, at a cost in speed: 3 by 3 convolutions are computed
   /// directly, and not by Winograd's method.
   bool save_memory = false;
+  /// If given, packed weights are kept there, and a later load maps them back in. It is made if it
+  /// is missing. See cache.h.
+  std::filesystem::path cache_folder = {};
+  /// In bytes. Beyond it, the least recently used entries go, unless they are in use.
+  std::int64_t cache_limit = std::int64_t{10} << 30;
   /// By type: a TFLite operator's custom code, or an ONNX node's "domain.Type". One of these takes
   /// the place of any operator that Sanderling has under that name.
   std::map<std::string, CustomOperator> custom_operators = {};

@@ -1,3 +1,4 @@
+#include <sanderling/cache.h>
 #include <sanderling/model.h>
 
 #include <list>
@@ -57,6 +58,11 @@ Model load_model(nb::handle source, const nb::tuple& stopping, const nb::kwargs&
   options.flush_subnormals =
       argument<bool>(given["flush_subnormals"], "flush_subnormals", "True or False");
   options.save_memory = argument<bool>(given["save_memory"], "save_memory", "True or False");
+  options.cache_folder = argument<std::optional<std::filesystem::path>>(
+                             given["cache_folder"], "cache_folder", "a path or None")
+                             .value_or("");
+  options.cache_limit =
+      argument<std::int64_t>(given["cache_limit"], "cache_limit", "a whole number of bytes");
   for (const auto& [type, functions] : nb::cast<nb::dict>(given["custom_operators"])) {
     options.custom_operators[argument<std::string>(type, "a custom operator's type", "a string")] =
         to_custom_operator(functions[0], functions[1]);
@@ -74,6 +80,19 @@ Model load_model(nb::handle source, const nb::tuple& stopping, const nb::kwargs&
   return without_gil([&] { return load(path, options); });
 }
 
+template <std::vector<CacheEntry> (*kAction)(const std::filesystem::path&)>
+nb::list cache_entries(nb::handle folder) {
+  const auto path = argument<std::filesystem::path>(folder, "folder", "a path");
+  nb::list results;
+  for (const CacheEntry& entry : without_gil([&] { return kAction(path); })) {
+    const std::chrono::duration<double> since_epoch = entry.last_used.time_since_epoch();
+    results.append(model_info("CacheEntry")(
+        "path"_a = entry.path, "model"_a = printable(entry.model), "bytes"_a = entry.bytes,
+        "last_used"_a = since_epoch.count(), "in_use"_a = entry.in_use));
+  }
+  return results;
+}
+
 }  // namespace
 
 void bind_model(nb::module_& module) {
@@ -85,6 +104,8 @@ void bind_model(nb::module_& module) {
       .def("operator_counts", &Model::operator_counts)
       .def("plan", plan, nb::arg().none(), nb::arg());
   module.def("load", load_model, nb::arg().none(), nb::arg(), "options"_a);
+  module.def("list_cache", cache_entries<list_cache>, nb::arg().none());
+  module.def("clear_cache", cache_entries<clear_cache>, nb::arg().none());
 }
 
 }  // namespace sanderling::python

@@ -3,6 +3,7 @@
 #include <exception>
 
 #include "bindings.h"
+#include "tensors.h"
 
 namespace sanderling::python {
 namespace {
@@ -38,6 +39,7 @@ void bind(nb::module_& module) {
   nb::set_leak_warnings(false);
   nb::register_exception_translator(translate_error);
   module.attr("VERSION") = printable(version());
+  bind_tensors(module);
   bind_session(module);
   bind_model(module);
   bind_runner(module);

@@ -1,8 +1,6 @@
 #include "tensors.h"
 
-#include <nanobind/ndarray.h>
-
-#include <memory>
+#include <array>
 
 namespace sanderling::python {
 namespace {
@@ -11,6 +9,17 @@ using nb::literals::operator""_a;
 
 constexpr DType kLastDType = DType::kUInt2;
 
+/// A tensor's bytes for Python's buffer protocol. It costs far less to make than an array.
+struct TensorMemory {
+  Tensor tensor;
+  nb::object owner;  // Null if the tensor has its own.
+
+  static int get_buffer(PyObject* self, Py_buffer* view, int flags) {
+    const std::span<std::byte> bytes = nb::inst_ptr<TensorMemory>(self)->tensor.mutable_bytes();
+    return PyBuffer_FillInfo(view, self, bytes.data(), std::ssize(bytes), /*readonly=*/0, flags);
+  }
+};
+
 nb::object elements_of(const Tensor& tensor, nb::handle owner) {
   if (tensor.dtype() == DType::kString) {
     nb::list strings;
@@ -18,17 +27,18 @@ nb::object elements_of(const Tensor& tensor, nb::handle owner) {
     return strings;
   }
   const bool is_kept = (tensor.owner() || owner.is_valid()) && tensor.bytes().data();
-  auto kept = std::make_unique<Tensor>(is_kept ? tensor : Tensor::copy_of(tensor));
-  const std::span<std::byte> bytes = kept->mutable_bytes();
-  nb::object keeper = nb::borrow(owner);
-  if (kept->owner()) {
-    keeper =
-        nb::capsule(kept.release(), [](void* held) noexcept { delete static_cast<Tensor*>(held); });
-  }
-  return nb::cast(nb::ndarray<nb::numpy, std::uint8_t>(bytes.data(), {bytes.size()}, keeper));
+  Tensor kept = is_kept ? tensor : Tensor::copy_of(tensor);
+  if (kept.owner()) owner = {};
+  return nb::cast(TensorMemory{std::move(kept), nb::borrow(owner)});
 }
 
 }  // namespace
+
+void bind_tensors(nb::module_& module) {
+  static const std::array<PyType_Slot, 2> slots = {
+      {{Py_bf_getbuffer, reinterpret_cast<void*>(&TensorMemory::get_buffer)}, {}}};
+  const nb::class_<TensorMemory> memory(module, "TensorMemory", nb::type_slots(slots.data()));
+}
 
 std::optional<DType> dtype_named(std::string_view name) {
   for (int number = 1; number <= static_cast<int>(kLastDType); ++number) {
@@ -65,7 +75,7 @@ BorrowedInputs::BorrowedInputs(const nb::dict& packed) {
 }
 
 nb::tuple pack(const Tensor& tensor, nb::handle owner) {
-  return nb::make_tuple(printable(to_string(tensor.dtype())), tensor.shape(),
+  return nb::make_tuple(std::string(to_string(tensor.dtype())), tensor.shape(),
                         elements_of(tensor, owner));
 }
 

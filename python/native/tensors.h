@@ -13,6 +13,8 @@
 
 namespace sanderling::python {
 
+void bind_tensors(nb::module_& module);
+
 /// Nothing if Sanderling has no type of that name.
 std::optional<DType> dtype_named(std::string_view name);
 

@@ -10,8 +10,9 @@ from sanderling import _native
 from sanderling._classifier import Classifier, Prediction
 from sanderling._custom_operator import CustomOperator, OperatorCall, OperatorNode, TensorType
 from sanderling._errors import Cancelled, DeadlineExceeded, Error, ErrorCode
-from sanderling._model import Model, load
+from sanderling._model import Model, clear_cache, list_cache, load
 from sanderling._model_info import (
+    CacheEntry,
     MemoryUsage,
     Metadata,
     Plan,
@@ -27,6 +28,7 @@ from sanderling._session import LogEvent, Session
 __version__: str = _native.VERSION
 
 __all__ = [
+    "CacheEntry",
     "CancelToken",
     "Cancelled",
     "Classifier",
@@ -49,6 +51,8 @@ __all__ = [
     "Signature",
     "TensorInfo",
     "TensorType",
+    "clear_cache",
+    "list_cache",
     "load",
 ]
 

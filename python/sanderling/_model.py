@@ -10,7 +10,7 @@ from sanderling._arrays import FileContent, FilePath
 from sanderling._callbacks import Callbacks
 from sanderling._custom_operator import CustomOperator
 from sanderling._errors import Error, ErrorCode
-from sanderling._model_info import Metadata, Plan, Signature
+from sanderling._model_info import CacheEntry, Metadata, Plan, Signature
 from sanderling._session import LogEvent, Session
 
 _Entry = TypeVar("_Entry")
@@ -110,6 +110,8 @@ def load(
     optimize: bool = True,
     flush_subnormals: bool = True,
     save_memory: bool = False,
+    cache_folder: FilePath | None = None,
+    cache_limit: int = 10 << 30,
     custom_operators: Mapping[str, CustomOperator] | None = None,
     external_data: Mapping[str, FileContent] | None = None,
     timeout: float | None = None,
@@ -123,11 +125,14 @@ def load(
         source: A path, or a file's bytes, which are copied. A file is mapped, so do not rewrite it
             in place while the Model lives.
         threads: The most threads that one run uses. 0 means all that the process may use.
-        precision: The arithmetic of float operators. Only "f32" exists.
+        precision: "f32", or "bf16", which lets convolutions and matrix products round their
+            operands to bfloat16 where the processor is faster that way.
         device: Only "cpu" exists.
         optimize: False runs the graph as imported, on the slow reference operators.
         flush_subnormals: Treats subnormal floats as zero during a run.
         save_memory: Does without the larger weights that make 3 by 3 convolutions faster.
+        cache_folder: Packed weights are kept there, and a later load maps them back in.
+        cache_limit: In bytes. Beyond it, the least recently used entries go, unless in use.
         custom_operators: By type: a TFLite operator's custom code, or an ONNX node's "domain.Type".
         external_data: Files of weights, by the names that the model gives them. They are copied.
             Any other is read from the model's folder.
@@ -149,10 +154,22 @@ def load(
         optimize=optimize,
         flush_subnormals=flush_subnormals,
         save_memory=save_memory,
+        cache_folder=cache_folder,
+        cache_limit=cache_limit,
         custom_operators=operators,
         external_data=_to_dict(external_data, "external_data"),
     )
     return Model(native, callbacks)
+
+
+def list_cache(folder: FilePath) -> list[CacheEntry]:
+    """The entries in a `cache_folder`, the most recently used first."""
+    return _native.list_cache(folder)
+
+
+def clear_cache(folder: FilePath) -> list[CacheEntry]:
+    """Removes the entries that are not in use, and returns them. It touches no other file."""
+    return _native.clear_cache(folder)
 
 
 def _to_dict(mapping: Mapping[str, _Entry] | None, name: str) -> dict[str, _Entry]:

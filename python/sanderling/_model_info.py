@@ -1,6 +1,7 @@
 """What a Model says about itself, and a Session about its memory."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -95,3 +96,17 @@ class MemoryUsage:
     """The part that is planned ahead, and shared by the steps of a run."""
     variables: int
     """The part that variables hold, with their second buffers."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class CacheEntry:
+    """One model's packed weights, for one set of options, instruction set and build."""
+
+    path: Path
+    model: str
+    """The name of the file that it was made from. Empty if that is unknown."""
+    bytes: int
+    last_used: float
+    """As `time.time()` gives it."""
+    in_use: bool
+    """By a Model in any process."""

@@ -11,6 +11,7 @@
 #include <string>
 #include <vector>
 
+#include "backends/range.h"
 #include "base/stop.h"
 #include "graph/type.h"
 
@@ -24,6 +25,10 @@ struct StepMemory {
   const Stop* stop;    ///< A tile that cannot be kept short asks it, and returns if it must.
   std::byte* workspace = nullptr;       ///< Shared by the Task's phases, aligned to a cache line.
   std::byte* const* outputs = nullptr;  ///< All of them, for a node with several.
+  /// If not 0, the elements from one row of the output's last axis to the next. See Task.
+  std::int64_t output_pitch = 0;
+  /// Whether the scratch is as this thread left it after the tile before this one.
+  bool follows = false;
 
   template <typename T>
   const T* input(int index) const {
@@ -35,6 +40,23 @@ struct StepMemory {
   }
 };
 
+/// How a step makes some rows of an NHWC output apart from the rest, which lets it join a chain.
+struct RowWork {
+  /// Rows count through all the images, and one call stays within one image.
+  std::function<void(Range rows, const StepMemory& memory)> run = nullptr;
+  double cycles = 0;  ///< For a row. See cpu/grid.h.
+  std::int64_t weight_bytes = 0;
+  /// If true, it reads from an operand with the output's images and height only the rows that it
+  /// makes or, if there is a window, from operand 0 only the rows under that.
+  bool reads_rows = true;
+  struct Window {
+    std::int64_t span;
+    std::int64_t stride;
+    std::int64_t pad_before;
+  };
+  std::optional<Window> window = {};
+};
+
 struct Task {
   std::int64_t tiles = 1;  ///< Each takes about 100 microseconds at most.
   /// Neither throws nor allocates.
@@ -43,6 +65,8 @@ struct Task {
   std::int64_t workspace_bytes = 0;
   /// Phases that run first, each to its end, and pass their results on in the workspace.
   std::vector<Task> earlier_phases = {};
+  RowWork by_rows = {};
+  bool takes_pitch = false;  ///< Whether it heeds StepMemory::output_pitch.
 };
 
 /// A node's operands and result with real shapes. The result is not empty.

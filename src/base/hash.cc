@@ -25,4 +25,8 @@ std::uint64_t hash_of(std::span<const std::span<const std::byte>> pieces, const 
   return XXH3_64bits_digest(state.get());
 }
 
+std::uint64_t hash_of(std::span<const std::byte> bytes) noexcept {
+  return XXH3_64bits(bytes.data(), bytes.size());
+}
+
 }  // namespace sanderling

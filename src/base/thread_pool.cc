@@ -41,25 +41,32 @@ class ThreadPool::Job {
   Job(std::int64_t tiles, int threads, const Stop& stop, Call call, const void* work)
       : threads_(threads), stop_(stop), call_(call), work_(work) {
     for (int slot = 0; slot < threads; ++slot) {
-      stretches_[slot].next = tiles * slot / threads;
-      stretches_[slot].end = tiles * (slot + 1) / threads;
+      const std::int64_t first = tiles * slot / threads;
+      const std::int64_t end = tiles * (slot + 1) / threads;
+      stretches_[slot] = {end - first, first, end, false};
     }
   }
 
   void work(int slot) {
-    for (int turn = 0; turn < threads_; ++turn) {
-      Stretch& stretch = stretches_[(slot + turn) % threads_];
-      const std::atomic_ref<std::int64_t> next(stretch.next);
-      while (next.load(std::memory_order_relaxed) < stretch.end && !stop_.requested()) {
-        const std::int64_t tile = next.fetch_add(1, std::memory_order_relaxed);
-        if (tile < stretch.end) call_(work_, tile, slot);
+    Turn turn = {-2, slot, false};
+    for (int visit = 0; visit < threads_; ++visit) {
+      Stretch& stretch = stretches_[(slot + visit) % threads_];
+      const std::atomic_ref<std::int64_t> left(stretch.left);
+      if (left.load(kRelaxed) <= 0) continue;
+      const bool has_front = !std::atomic_ref(stretch.is_front_taken).exchange(true, kRelaxed);
+      while (!stop_.requested() && left.fetch_sub(1, kRelaxed) > 0) {
+        const std::int64_t tile =
+            has_front ? stretch.front++ : std::atomic_ref(stretch.back).fetch_sub(1, kRelaxed) - 1;
+        turn = {tile, slot, tile == turn.tile + 1};
+        call_(work_, turn);
       }
     }
   }
 
-  void help() {
+  /// A worker has the same slot in each job while the same workers are free, and so the same rows.
+  void help(const Worker* worker) {
     const ScopedFloatMode mode(flush_subnormals_);
-    work(joined_.fetch_add(1, std::memory_order_relaxed) + 1);
+    work(static_cast<int>(std::ranges::find(offered, worker) - offered.begin()) + 1);
   }
 
   /// A helper's last touch: the job may be gone once this returns.
@@ -71,10 +78,17 @@ class ThreadPool::Job {
     while (!all_left()) std::this_thread::yield();
   }
 
+  std::array<Worker*, kMaxThreads> offered;  ///< Each is set before its offer is made.
+
  private:
+  static constexpr std::memory_order kRelaxed = std::memory_order_relaxed;
+
+  /// The first thread to come works from the front, and any other from the back.
   struct alignas(kCacheLine) Stretch {
-    std::int64_t next;
-    std::int64_t end;
+    std::int64_t left;
+    std::int64_t front;
+    std::int64_t back;
+    bool is_front_taken;
   };
 
   const int threads_;
@@ -82,7 +96,6 @@ class ThreadPool::Job {
   const Stop& stop_;
   const Call call_;
   const void* const work_;
-  std::atomic<int> joined_ = 0;
   alignas(kCacheLine) std::atomic<int> left_ = 0;
   std::array<Stretch, kMaxThreads> stretches_;  // Only the first `threads_` are set.
 };
@@ -128,7 +141,7 @@ class ThreadPool::Worker {
       void* offered = mailbox_.load();
       if (offered == nullptr || !mailbox_.compare_exchange_strong(offered, this)) continue;
       Job& job = *static_cast<Job*>(offered);
-      job.help();
+      job.help(this);
       mailbox_ = nullptr;  // Before leaving, so that the caller's next job finds this worker idle.
       job.leave();
     }
@@ -159,15 +172,20 @@ ThreadPool& ThreadPool::shared() {
 void ThreadPool::run_erased(std::int64_t tiles, int threads, const Stop& stop, Call call,
                             const void* work) {
   threads = static_cast<int>(std::clamp<std::int64_t>(tiles, 1, std::min(threads, size())));
+  if (threads == 1) {
+    for (std::int64_t tile = 0; tile < tiles && !stop.requested(); ++tile)
+      call(work, {tile, 0, tile > 0});
+    return stop.check();
+  }
   Job job(tiles, threads, stop, call, work);
-  std::array<Worker*, kMaxThreads> offered;
   int offers = 0;
   for (auto worker = workers_.begin(); worker != workers_.end() && offers + 1 < threads; ++worker) {
-    if ((*worker)->offer(job)) offered[offers++] = worker->get();
+    job.offered[offers] = worker->get();
+    if ((*worker)->offer(job)) ++offers;
   }
   job.work(0);
   int helpers = 0;
-  for (int i = 0; i < offers; ++i) helpers += offered[i]->withdraw(job) ? 0 : 1;
+  for (int i = 0; i < offers; ++i) helpers += job.offered[i]->withdraw(job) ? 0 : 1;
   job.wait_for(helpers);
   stop.check();
 }

@@ -3,7 +3,8 @@
 /// A caller offers its job to idle workers and starts on it at once. It withdraws any offer that
 /// was not taken up, so it never waits for a worker that is asleep, busy with another run, or gone
 /// after a fork. Each thread has a stretch of the tiles, which keeps the same rows in the same
-/// core's cache from one step to the next, and takes from the others' when its own are done.
+/// core's cache from one step to the next, and takes from the far end of the others' when its own
+/// are done.
 #pragma once
 
 #include <cstdint>
@@ -13,6 +14,12 @@
 #include "base/stop.h"
 
 namespace sanderling {
+
+struct Turn {
+  std::int64_t tile;
+  int slot;      ///< Below the job's threads, and this thread's alone.
+  bool follows;  ///< Whether this thread's last turn in the job was the tile before.
+};
 
 class ThreadPool {
  public:
@@ -29,19 +36,19 @@ class ThreadPool {
 
   int size() const { return static_cast<int>(workers_.size()) + 1; }
 
-  /// Calls `work(tile, slot)` for each tile in [0, tiles) on up to `threads` threads, each with its
-  /// own `slot` below `threads` and in the caller's float mode. `work` must not throw. If `stop` is
-  /// requested, tiles are left out, and it throws once no thread is working. Any thread may call.
+  /// Calls `work(turn)` for each tile in [0, tiles) on up to `threads` threads, each in the
+  /// caller's float mode. `work` must not throw. If `stop` is requested, tiles are left out, and it
+  /// throws once no thread is working. Any thread may call.
   template <typename Work>
   void run(std::int64_t tiles, int threads, const Stop& stop, const Work& work) {
-    const auto call = [](const void* work, std::int64_t tile, int slot) {
-      (*static_cast<const Work*>(work))(tile, slot);
+    const auto call = [](const void* work, const Turn& turn) {
+      (*static_cast<const Work*>(work))(turn);
     };
     run_erased(tiles, threads, stop, call, &work);
   }
 
  private:
-  using Call = void (*)(const void* work, std::int64_t tile, int slot);
+  using Call = void (*)(const void* work, const Turn& turn);
   class Job;
   class Worker;
 

@@ -1,9 +1,16 @@
 #include "cli/model_arguments.h"
 
+#include <cstdlib>
+
 #include "cli/interrupt.h"
 #include "cli/values.h"
 
 namespace sanderling::cli {
+
+std::string cache_folder_or_default(const std::string& given) {
+  const char* variable = std::getenv("SANDERLING_CACHE");  // NOLINT(concurrency-mt-unsafe)
+  return given.empty() && variable ? variable : given;
+}
 
 std::vector<Argument> ModelArguments::around(std::vector<Argument> own) {
   own.insert(own.begin(), {"MODEL", &path, "", "A TFLite or ONNX file"});
@@ -11,8 +18,13 @@ std::vector<Argument> ModelArguments::around(std::vector<Argument> own) {
       own.end(),
       {{"--timeout", &timeout, "TIME", "Stop loading, or a run, that takes longer: 50ms, 2s"},
        {"--threads", &threads, "N", "The most threads to use (default: all processors)"},
-       {"--precision", &options.precision, "NAME", "The arithmetic of float operators: f32"},
+       {"--precision", &options.precision, "NAME",
+        "The arithmetic of float operators: f32, or bf16"},
        {"--device", &options.device, "NAME", "Where the model runs: cpu"},
+       {"--cache", &cache_folder, "FOLDER",
+        "Keep packed weights there (default: $SANDERLING_CACHE, or none)"},
+       {"--cache-limit", &cache_limit, "SIZE", "The most that the cache holds (default: 10GiB)"},
+       {"--save-memory", &options.save_memory, "", "Keep weights small, at a cost in speed"},
        {"--no-optimize", &no_optimize, "", "Use the graph as imported, on reference operators"},
        {"--json", &json, "", "Print JSON"}});
   return own;
@@ -22,6 +34,8 @@ Model ModelArguments::load() const {
   LoadOptions chosen = options;
   chosen.threads = threads.value_or(0);
   chosen.optimize = !no_optimize;
+  chosen.cache_folder = cache_folder_or_default(cache_folder);
+  if (!cache_limit.empty()) chosen.cache_limit = parse_size("--cache-limit", cache_limit);
   chosen.timeout = run_options().timeout;
   return sanderling::load(path, chosen);
 }

@@ -9,6 +9,9 @@
 
 namespace sanderling::cli {
 
+/// The one given, or else what SANDERLING_CACHE names. It may be empty.
+std::string cache_folder_or_default(const std::string& given);
+
 /// The arguments that every command which loads a model takes.
 struct ModelArguments {
   std::string path;
@@ -17,6 +20,8 @@ struct ModelArguments {
   bool no_optimize = false;
   bool json = false;
   std::string timeout;
+  std::string cache_folder;
+  std::string cache_limit;
 
   /// The model's path, then the command's `own` arguments, then the shared options.
   std::vector<Argument> around(std::vector<Argument> own);

@@ -67,10 +67,21 @@ void center(const MapCall& call, std::int32_t zero_point) {
       });
 }
 
+void to_bfloat16(const MapCall& call) {
+  static constexpr ScalableTag<std::uint16_t> kHalves;
+  if constexpr (!kMayHaveBFloat16) return;
+  map_vectors<float, std::uint16_t, 2 * kLanes>(call, [](const float* from, std::uint16_t* to,
+                                                         std::int64_t count) SANDERLING_LAMBDA {
+    const Floats low = load_first(kFloats, from, count);
+    const Floats high = count > kLanes ? load_first(kFloats, from + kLanes, count - kLanes) : low;
+    store_first(round_to_bfloat16(low, high), kHalves, to, count);
+  });
+}
+
 }  // namespace
 
 ConversionKernels conversion_kernels(InstructionSet /*set*/) {
-  return {&quantize, &dequantize, &look_up, &flip_sign, &center};
+  return {&quantize, &dequantize, &look_up, &flip_sign, &center, &to_bfloat16};
 }
 
 }  // namespace sanderling::kernels::HWY_NAMESPACE

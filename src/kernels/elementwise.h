@@ -59,6 +59,8 @@ struct ConversionKernels {
   void (*flip_sign)(const MapCall& call);
   /// From uint8 to int16, less the zero point.
   void (*center)(const MapCall& call, std::int32_t zero_point);
+  /// From float32. Needs kAvx512Bf16.
+  void (*to_bfloat16)(const MapCall& call);
 };
 ConversionKernels conversion_kernels(InstructionSet set);
 

@@ -1,6 +1,7 @@
 // The one micro-kernel behind gemm.h. An Arithmetic gives it
 //
 //   Word, Vector          what a lane holds, and a vector of those;
+//   Input                 the bits of one word of depth, which are repeated across a vector;
 //   kHeaderVectors        how many vectors come before the weights, for each of a panel's;
 //   kWidestPanel          the most vectors whose tile fits in the registers;
 //   accumulate(sum, input, weights);
@@ -60,10 +61,11 @@ class GemmTile {
  private:
   using Word = typename Arithmetic::Word;
   using Vector = typename Arithmetic::Vector;
+  using Input = typename Arithmetic::Input;
   using Row = std::array<Vector, kVectors>;
   using Sums = std::array<Row, kRows>;
   static constexpr ScalableTag<Word> kWords = {};
-  static constexpr std::int64_t kWordBytes = sizeof(Word);
+  static constexpr std::int64_t kWordBytes = sizeof(Input);
 
   static HWY_INLINE void load(const Word* from, Row& row) {
     SANDERLING_UNROLL
@@ -112,7 +114,8 @@ class GemmTile {
     load(weights, columns);
     SANDERLING_UNROLL
     for (int r = 0; r < kRows; ++r) {
-      const Vector input = Set(kWords, load_unaligned<Word>(rows[r] + offset));
+      const Vector input =
+          BitCast(kWords, Set(ScalableTag<Input>(), load_unaligned<Input>(rows[r] + offset)));
       SANDERLING_UNROLL
       for (int v = 0; v < kVectors; ++v) {
         sums[r][v] = Arithmetic::accumulate(sums[r][v], input, columns[v]);
@@ -146,10 +149,67 @@ void multiply_panel(const GemmCall& call) {
 template <typename Arithmetic>
 GemmKernels gemm_kernels() {
   return []<int... kIndex>(std::integer_sequence<int, kIndex...>) {
-    return GemmKernels{
-        kLanes, kUsualPanel, sizeof...(kIndex), {&multiply_panel<Arithmetic, kIndex + 1>...}};
+    return GemmKernels{kVectorBytes / sizeof(typename Arithmetic::Input),
+                       kUsualPanel,
+                       sizeof...(kIndex),
+                       {&multiply_panel<Arithmetic, kIndex + 1>...}};
   }(std::make_integer_sequence<int, Arithmetic::kWidestPanel>());
 }
+
+/// Adds the residual to float sums, clamps and stores them.
+template <int kVectors>
+class FloatFinisher {
+ public:
+  HWY_INLINE FloatFinisher(const GemmCall& call, std::int64_t row)
+      : output_(reinterpret_cast<float*>(call.output)),
+        residual_(call.residual),
+        offset_(row * call.output_stride),
+        stride_(call.output_stride),
+        last_lanes_(call.columns - (kVectors - 1) * kLanes),
+        range_(call.range) {}
+
+  HWY_INLINE void store(std::array<Floats, kVectors>& sums) {
+    if (residual_) {
+      SANDERLING_UNROLL
+      for (int v = 0; v < kVectors; ++v) {
+        sums[v] += load_first(kFloats, residual_ + offset_ + v * kLanes, lanes(v));
+      }
+    }
+    SANDERLING_UNROLL
+    for (int v = 0; v < kVectors; ++v) {
+      const Floats result = clamp(sums[v], splat(range_.lowest), splat(range_.highest));
+      store_first(result, kFloats, output_ + offset_ + v * kLanes, lanes(v));
+    }
+    offset_ += stride_;
+  }
+
+ private:
+  HWY_INLINE std::int64_t lanes(int vector) const {
+    return vector + 1 < kVectors ? kLanes : last_lanes_;
+  }
+
+  float* output_;
+  const float* residual_;
+  std::int64_t offset_;
+  std::int64_t stride_;
+  std::int64_t last_lanes_;
+  OutputRange range_;
+};
+
+/// What the float Arithmetics share.
+struct FloatSums {
+  using Word = float;
+  using Vector = Floats;
+  using Input = Word;
+  static constexpr int kHeaderVectors = 1;
+  static constexpr int kWidestPanel = std::max(kUsualPanel, 3);
+  template <int kVectors>
+  using Finisher = FloatFinisher<kVectors>;
+
+  static HWY_INLINE Floats accumulate(Floats sum, Floats input, Floats weights) {
+    return MulAdd(input, weights, sum);
+  }
+};
 
 /// Scales integer sums and stores them as uint8.
 template <int kVectors>
@@ -200,6 +260,7 @@ class Requantizer {
 struct IntegerSums {
   using Word = std::int32_t;
   using Vector = Integers;
+  using Input = Word;
   static constexpr int kHeaderVectors = 2;
   static constexpr int kWidestPanel = kUsualPanel;
   template <int kVectors>

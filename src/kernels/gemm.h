@@ -3,10 +3,10 @@
 /// Weights are packed in panels of a few vectors' columns. The input is read where it lies: each
 /// row is a pointer, and its depth is a list of segments at offsets from it, which is how a window
 /// of an image becomes a row without a copy. A tile of rows by one panel stays in registers from
-/// the bias to the stored result. Depth is counted in 32-bit words, whatever they hold.
+/// the bias to the stored result. Depth is counted in words, whatever they hold.
 ///
-/// A panel holds one 32-bit bias for each of its lanes; for integers, one float scale for each; and
-/// then, for each word of depth, one word for each lane.
+/// A panel holds one word of bias for each of its lanes; for integers, one float scale for each;
+/// and then, for each word of depth, one word for each lane.
 #pragma once
 
 #include <array>
@@ -44,6 +44,11 @@ struct GemmKernels {
 
 /// A word is a float.
 GemmKernels float_gemm(InstructionSet set);
+/// A word is two floats, so a vector holds half as many columns, and widths such as 8 or 24 fill
+/// it.
+GemmKernels float_pair_gemm(InstructionSet set);
+/// A word is two bfloat16, but biases and results are float32. Needs kAvx512Bf16.
+GemmKernels bfloat16_gemm(InstructionSet set);
 /// For a few columns of floats. A panel is one column, so the depth fills the vectors instead.
 GemmKernels float_dots(InstructionSet set);
 /// A word is two int16, and results are uint8. Each sum, and it times its scale, must fit in int32.

@@ -18,8 +18,8 @@
 namespace sanderling::kernels {
 namespace {
 
-constexpr std::array<std::string_view, 6> kNames = {"none",      "sse4",   "avx2",
-                                                    "avx2_vnni", "avx512", "avx512_vnni"};
+constexpr std::array<std::string_view, 7> kNames = {
+    "none", "sse4", "avx2", "avx2_vnni", "avx512", "avx512_vnni", "avx512_bf16"};
 
 #if defined(__x86_64__)
 bool has_avx2_vnni() {
@@ -38,7 +38,9 @@ std::vector<InstructionSet> detect() {
   }
   if ((usable & HWY_AVX3) != 0) {
     sets.push_back(InstructionSet::kAvx512);
-    if (__builtin_cpu_supports("avx512vnni")) sets.push_back(InstructionSet::kAvx512Vnni);
+    if (!__builtin_cpu_supports("avx512vnni")) return sets;
+    sets.push_back(InstructionSet::kAvx512Vnni);
+    if (__builtin_cpu_supports("avx512bf16")) sets.push_back(InstructionSet::kAvx512Bf16);
   }
   return sets;
 }
@@ -49,7 +51,7 @@ std::vector<InstructionSet> detect() { return {InstructionSet::kNone}; }
 InstructionSet read_cap() {
   const char* variable = std::getenv("SANDERLING_MAX_ISA");  // NOLINT(concurrency-mt-unsafe)
   std::string name = variable ? variable : "";
-  if (name.empty()) return InstructionSet::kAvx512Vnni;
+  if (name.empty()) return InstructionSet::kAvx512Bf16;
   for (char& letter : name) letter = static_cast<char>(std::tolower(letter & 0xFF));
   const auto* found = std::ranges::find(kNames, name);
   if (found == kNames.end()) {

@@ -6,14 +6,14 @@
 namespace sanderling::kernels {
 
 /// From the slowest to the fastest. With kNone there are no SIMD kernels.
-enum class InstructionSet { kNone, kSse4, kAvx2, kAvx2Vnni, kAvx512, kAvx512Vnni };
+enum class InstructionSet { kNone, kSse4, kAvx2, kAvx2Vnni, kAvx512, kAvx512Vnni, kAvx512Bf16 };
 
 /// Whether it adds products of bytes or 16-bit words to a sum in one instruction.
 constexpr bool has_dot_product(InstructionSet set) {
-  return set == InstructionSet::kAvx2Vnni || set == InstructionSet::kAvx512Vnni;
+  return set == InstructionSet::kAvx2Vnni || set >= InstructionSet::kAvx512Vnni;
 }
 
-/// "none", "sse4", "avx2", "avx2_vnni", "avx512" or "avx512_vnni".
+/// "none", "sse4", "avx2", "avx2_vnni", "avx512", "avx512_vnni" or "avx512_bf16".
 std::string_view to_string(InstructionSet instruction_set);
 
 /// Those that this build has kernels for and this processor runs, from kNone up.

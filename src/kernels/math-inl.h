@@ -59,18 +59,27 @@ HWY_INLINE Floats exp(Floats x) {
   return times_power_of_two(series, power);
 }
 
-/// 2 to the x, at half the cost of exp(). It is 0 from -126.5 down, and infinite from 127.5 up.
+/// 2 to the x, at half the cost of exp(). It may be 0 from -126.5 down, and infinite from 127.5 up.
 HWY_INLINE Floats quick_exp2(Floats x) {
+#if HWY_TARGET == HWY_AVX3
+  const Floats rest = {_mm512_reduce_ps(x.raw, _MM_FROUND_TO_NEAREST_INT)};
+#else
   constexpr int kMantissaBits = 23;
   // Adding this rounds to a whole number, and leaves that, with the exponent's bias, in the low
   // bits.
   const Floats rounder = splat(0x1.8p23F + 127);
   x = clamp(x, splat(-127), splat(128));
   const Floats rounded = x + rounder;
-  const Floats power = BitCast(kFloats, ShiftLeft<kMantissaBits>(BitCast(kIntegers, rounded)));
+  const Floats rest = x - (rounded - rounder);
+#endif
   // A minimax fit on [-0.5, 0.5], with a relative error of 1e-7.
-  return power * polynomial(x - (rounded - rounder), 1.0F, 0.693146978F, 0.240222421F,
-                            0.0555073375F, 0.00967151286F, 0.00132647271F);
+  const Floats series = polynomial(rest, 1.0F, 0.693146978F, 0.240222421F, 0.0555073375F,
+                                   0.00967151286F, 0.00132647271F);
+#if HWY_TARGET == HWY_AVX3
+  return times_power_of_two(series, x - rest);
+#else
+  return series * BitCast(kFloats, ShiftLeft<kMantissaBits>(BitCast(kIntegers, rounded)));
+#endif
 }
 
 inline constexpr float kLog2E = std::numbers::log2e_v<float>;

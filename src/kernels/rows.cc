@@ -63,9 +63,25 @@ void blend(const float* pixels, const Blend* blends, Extent output_extent, float
   }
 }
 
+void scale_sums(const ScaleCall& given) {
+  const ScaleCall call = given;  // A copy, which stores cannot change.
+  const std::int64_t length = call.extent.columns;
+  for (std::int64_t row = 0; row < call.extent.rows * length; row += length) {
+    for_each_vector(length, [&](std::int64_t first, std::int64_t count) SANDERLING_LAMBDA {
+      Integers sum = load_first(kIntegers, call.sums + row + first, count);
+      if (call.offsets) sum -= load_first(kIntegers, call.offsets + first, count);
+      Floats y = ConvertTo(kFloats, sum) * (call.has_one_scale
+                                                ? splat(*call.scales)
+                                                : load_first(kFloats, call.scales + first, count));
+      if (call.bias) y += load_first(kFloats, call.bias + first, count);
+      store_first(y, kFloats, call.output + row + first, count);
+    });
+  }
+}
+
 }  // namespace
 
-RowKernels row_kernels(InstructionSet /*set*/) { return {&normalize, &blend}; }
+RowKernels row_kernels(InstructionSet /*set*/) { return {&normalize, &blend, &scale_sums}; }
 
 }  // namespace sanderling::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

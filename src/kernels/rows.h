@@ -25,9 +25,21 @@ struct Blend {
   float weight;
 };
 
+/// See ops::ScaleSums. Each list has an element for each column.
+struct ScaleCall {
+  const std::int32_t* sums;
+  const std::int32_t* offsets;  ///< This and the bias may be null.
+  const float* scales;
+  bool has_one_scale;
+  const float* bias;
+  float* output;
+  Extent extent;
+};
+
 struct RowKernels {
   void (*normalize)(const NormCall& call);
   void (*blend)(const float* pixels, const Blend* blends, Extent output_extent, float* output);
+  void (*scale_sums)(const ScaleCall& call);
 };
 RowKernels row_kernels(InstructionSet set);
 

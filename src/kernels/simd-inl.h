@@ -126,6 +126,20 @@ HWY_INLINE Integers dot_words(Integers sum, Integers a, Integers b) {
 }
 #undef SANDERLING_DOT
 
+/// These two need kAvx512Bf16. The first adds to each lane the products of its two bfloat16.
+inline constexpr bool kMayHaveBFloat16 = HWY_TARGET == HWY_AVX3;
+HWY_INLINE Floats dot_bfloat16(Floats sum, Floats a, Floats b) {
+  asm("vdpbf16ps %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
+  return sum;
+}
+
+/// Rounds two vectors into one, ties to even.
+HWY_INLINE auto round_to_bfloat16(Floats low, Floats high) {
+  Vec<ScalableTag<std::uint16_t>> halves;
+  asm("vcvtne2ps2bf16 %1, %2, %0" : "=v"(halves.raw) : "v"(low.raw), "v"(high.raw));
+  return halves;
+}
+
 #if HWY_TARGET == HWY_AVX3
 #define SANDERLING_X86(name) _mm512_##name
 #elif HWY_TARGET == HWY_AVX2

@@ -52,6 +52,15 @@ HWY_INLINE Floats leaky_relu(Floats x, Floats alpha, Floats /*beta*/) {
   return IfThenElse(x < Zero(kFloats), alpha * x, x);
 }
 
+HWY_INLINE Floats softplus(Floats x) {
+  // The second term makes up for what rounding the sum lost, which is all of a tiny tail.
+  const Floats tail = exp(Neg(Abs(x)));
+  const Floats sum = splat(1) + tail;
+  return max_or_second(Zero(kFloats), x) + (log(sum) + (tail - (sum - splat(1))) / sum);
+}
+
+HWY_INLINE Floats mish(Floats x) { return x * tanh(softplus(x)); }
+
 UnaryKernel find(std::string_view function) {
   static constexpr auto kKernels = std::to_array<std::pair<std::string_view, UnaryKernel>>({
       {"abs", &apply<abs>},
@@ -67,11 +76,13 @@ UnaryKernel find(std::string_view function) {
       {"hard_swish", &apply<hard_swish>},
       {"leaky_relu", &apply<leaky_relu>},
       {"log", &apply<log>},
+      {"mish", &apply<mish>},
       {"negate", &apply<negate>},
       {"reciprocal", &apply<reciprocal>},
       {"round", &apply<round>},
       {"rsqrt", &apply<rsqrt>},
       {"sigmoid", &apply<sigmoid>},
+      {"softplus", &apply<softplus>},
       {"sqrt", &apply<sqrt>},
       {"swish", &apply<swish>},
       {"tanh", &apply<tanh>},

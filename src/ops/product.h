@@ -14,7 +14,8 @@
 /// is the exact sum of (input - zero point) * (weight - zero point), plus the bias, and wraps
 /// around as int32 does. Scales play no part, and there is no epilogue. formats/integer_product.h
 /// builds dynamic quantisation on this: after the product come an int32 subtraction that corrects
-/// for a zero point computed in the run, a cast to float32, and multiplications by the scales.
+/// for a zero point computed in the run, a cast to float32, and multiplications by the scales,
+/// which a pass makes one ScaleSums.
 #pragma once
 
 #include <cstdint>

@@ -21,6 +21,7 @@ constexpr std::array kPasses = {
     make_unsigned,
     simplify,
     fuse_attention,
+    fuse_scaled_sums,
     fuse_epilogues,  // Last, so that no other pass has to look inside an epilogue.
 };
 

@@ -39,6 +39,9 @@ void make_unsigned(Graph& graph, const Stop& stop);
 /// Makes one Attention of two matrix products with a softmax between them.
 void fuse_attention(Graph& graph, const Stop& stop);
 
+/// Makes one ScaleSums of the arithmetic that follows a dynamically quantised product.
+void fuse_scaled_sums(Graph& graph, const Stop& stop);
+
 /// Fuses unary operators and residual additions behind a Conv or MatMul.
 void fuse_epilogues(Graph& graph, const Stop& stop);
 

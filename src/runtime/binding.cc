@@ -6,6 +6,7 @@
 #include "base/buffer.h"
 #include "base/checked.h"
 #include "graph/infer.h"
+#include "runtime/join_steps.h"
 #include "runtime/memory_plan.h"
 
 namespace sanderling {
@@ -56,6 +57,10 @@ class Binder {
 
   Binding finish() && {
     find_outgoing();
+    concatenate_in_place(binding_);
+    chain_steps(binding_, options_.threads);
+    for (BoundStep& step : binding_.steps) find_roots(step);
+    find_lifetimes();
     find_expiring();
     place_in_arena();
     return std::move(binding_);
@@ -67,7 +72,6 @@ class Binder {
   int add_slot(const Value& value, Fact fact, Slot::Place place) {
     const int index = static_cast<int>(binding_.slots.size());
     Shape shape = to_shape(fact.type.shape);
-    lifetimes_.push_back({byte_count(fact.type.dtype(), shape), next_step(), next_step()});
     binding_.slots.push_back({&value, std::move(fact), std::move(shape), place, index});
     return slots_[value.id] = index;
   }
@@ -118,11 +122,7 @@ class Binder {
       step.outputs.push_back(add_slot(*node.outputs[i], std::move(outputs[i]), place));
     }
     if (!has_work) return;
-    for (const int input : step.inputs) {
-      if (input >= 0) lifetimes_[binding_.slots[input].root].last = next_step();
-    }
-    if (step.task)
-      binding_.scratch_bytes = std::max(binding_.scratch_bytes, scratch_for(*step.task));
+    step.own_output = step.outputs[0];
     binding_.steps.push_back(std::move(step));
   }
 
@@ -145,13 +145,40 @@ class Binder {
       binding_.outgoing.push_back(index);
       Slot& root = binding_.slots[slot.root];
       if (root.place == Slot::Place::kArena) root.place = Slot::Place::kDynamic;
-      lifetimes_[slot.root].last = next_step();
     }
     const std::vector<Value*>& outputs = program_.graph->outputs;
     for (int i = 0; i < std::ssize(outputs); ++i) {
       const auto slot = slots_.find(outputs[i]->id);
       if (slot != slots_.end()) binding_.slots[binding_.slots[slot->second].root].graph_output = i;
     }
+  }
+
+  void find_roots(BoundStep& step) const {
+    for (const int input : step.inputs)
+      step.roots.push_back(input < 0 ? -1 : binding_.slots[input].root);
+    for (const int output : step.outputs) {
+      step.roots.push_back(output);
+      step.allocates |= binding_.slots[output].place == Slot::Place::kDynamic &&
+                        step.part != BoundStep::Part::kLater;
+    }
+  }
+
+  void find_lifetimes() {
+    for (const Slot& slot : binding_.slots)
+      lifetimes_.push_back({byte_count(slot.value->dtype(), slot.shape), 0, 0});
+    for (int index = 0; index < next_step(); ++index) {
+      const BoundStep& step = binding_.steps[index];
+      for (const int root : step.roots) {
+        if (root >= 0) lifetimes_[root].last = index;
+      }
+      for (const int output : step.outputs) {
+        if (step.part != BoundStep::Part::kLater) lifetimes_[output].first = index;
+      }
+      if (step.task)
+        binding_.scratch_bytes = std::max(binding_.scratch_bytes, scratch_for(*step.task));
+    }
+    for (const int index : binding_.outgoing)
+      lifetimes_[binding_.slots[index].root].last = next_step();
   }
 
   void find_expiring() {

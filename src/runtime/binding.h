@@ -23,6 +23,7 @@ struct Slot {
     kArena,     ///< At `offset`.
     kDynamic,   ///< Allocated just before its step.
     kAlias,     ///< Wherever slot `root` is.
+    kNowhere,   ///< Only in a chain's scratch, or as a part of a concatenation.
   };
   const Value* value;
   Fact fact;
@@ -34,11 +35,20 @@ struct Slot {
 };
 
 struct BoundStep {
-  const Node* node;
+  /// Several steps may each write a part of one output.
+  enum class Part { kWhole, kFirst, kLater };
+  const Node* node;              ///< The last, for a chain.
   std::vector<int> inputs = {};  ///< Slots; -1 for an operand left out.
   std::vector<int> outputs = {};
   std::optional<Task> task = {};  ///< Without one, the reference runs.
   std::int64_t workspace_offset = 0;
+  int own_output = -1;  ///< The slot of the node's first output, wherever that is written.
+  Part part = Part::kWhole;
+  std::vector<int> roots =
+      {};  ///< Of the inputs and then the outputs, so a run need not visit their slots.
+  bool allocates = false;                   ///< Whether it is the first to write a dynamic tensor.
+  std::int64_t output_offset = 0;           ///< In bytes.
+  std::int64_t output_pitch = 0;            ///< See StepMemory.
   std::vector<const Value*> expiring = {};  ///< Live values that it is the last to need.
 };
 

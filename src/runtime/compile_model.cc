@@ -1,6 +1,7 @@
 // From imported graphs to a Model.
 #include <algorithm>
 
+#include "runtime/cache/lookup.h"
 #include "runtime/model_state.h"
 #include "runtime/signature.h"
 
@@ -15,23 +16,41 @@ Workers choose_workers(int threads) {
   return {&pool, threads == 0 ? pool.size() : std::min(threads, pool.size())};
 }
 
+/// Each once: the model's own file may be among its weight files.
+std::vector<std::span<const std::byte>> files_of(const Model::State& state,
+                                                 const LoadOptions& options) {
+  std::vector files = {state.file.bytes()};
+  for (const auto& [name, data] : options.external_data) files.push_back(data.bytes);
+  for (const auto& file : state.imported.weight_files) {
+    if (file->bytes().data() != state.file.bytes().data()) files.push_back(file->bytes());
+  }
+  return files;
+}
+
 }  // namespace
 
 Model compile_model(std::string_view format, Tensor file, ImportedModel imported,
-                    const LoadOptions& options, const Stop& stop) {
+                    const LoadOptions& options, const Stop& stop, std::string_view name) {
   const std::shared_ptr<Model::State> state(
       new Model::State{std::string(format), std::move(file), std::move(imported),
                        Compiler(options, kernels::choose_instruction_set()),
                        choose_workers(options.threads), options.flush_subnormals});
+  const auto release_pages = [&] {
+    for (const auto& weights : state->imported.weight_files) weights->release_pages();
+  };
+  cache::Lookup lookup(options, state->compiler.instruction_set(), files_of(*state, options),
+                       state->workers, stop);
+  Packer packer(lookup.stored(), release_pages);
   for (const EntryPoint& entry_point : state->imported.entry_points) {
     state->signatures.push_back(describe_signature(entry_point));
-    state->programs.push_back(state->compiler.compile(*entry_point.graph, stop));
+    state->programs.push_back(state->compiler.compile(*entry_point.graph, packer, stop));
   }
   state->resized.resize(state->programs.size());
   for (const auto& initializer : state->imported.initializers) {
-    state->initializers.push_back(state->compiler.compile(*initializer, stop));
+    state->initializers.push_back(state->compiler.compile(*initializer, packer, stop));
   }
-  for (const auto& weights : state->imported.weight_files) weights->release_pages();
+  release_pages();
+  state->cache_use = lookup.finish(packer.blobs(), name);
   stop.check();
   return Model(state);
 }

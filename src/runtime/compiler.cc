@@ -7,11 +7,13 @@
 
 namespace sanderling {
 
-Program Compiler::compile(const Graph& imported, const Stop& stop) const {
+Program Compiler::compile(const Graph& imported, Packer& packer, const Stop& stop) const {
   const std::shared_ptr<Graph> graph = clone(imported);
   if (optimize_) passes::optimize(*graph, stop);
   const Lowering lower = [&](const Node& node) {
-    return optimize_ ? cpu::lower(node, instruction_set_, stop, save_memory_) : Step();
+    return optimize_
+               ? cpu::lower(node, {instruction_set_, stop, packer, save_memory_, allows_bfloat16_})
+               : Step();
   };
   return sanderling::compile(graph, lower, stop);
 }

@@ -4,6 +4,7 @@
 
 #include <mutex>
 
+#include "backends/packer.h"
 #include "kernels/instruction_set.h"
 #include "runtime/program.h"
 
@@ -15,17 +16,19 @@ class Compiler {
   Compiler(const LoadOptions& options, kernels::InstructionSet instruction_set)
       : optimize_(options.optimize),
         save_memory_(options.save_memory),
+        allows_bfloat16_(options.precision == "bf16"),
         instruction_set_(instruction_set) {}
 
   kernels::InstructionSet instruction_set() const { return instruction_set_; }
   /// The imported graph must outlive the Program.
-  Program compile(const Graph& imported, const Stop& stop) const;
+  Program compile(const Graph& imported, Packer& packer, const Stop& stop) const;
   /// Waits for the turn to import and compile after loading.
   std::unique_lock<std::mutex> lock(const Stop& stop) const;
 
  private:
   bool optimize_;
   bool save_memory_;
+  bool allows_bfloat16_;
   kernels::InstructionSet instruction_set_;
   mutable std::mutex mutex_;
 };

@@ -91,6 +91,7 @@ void Executor::place_slots(const Binding& binding, std::byte* arena) {
 }
 
 void Executor::allocate_outputs(const Binding& binding, const BoundStep& step) {
+  if (!step.allocates) return;
   for (const int index : step.outputs) {
     const Slot& slot = binding.slots[index];
     if (slot.place != Slot::Place::kDynamic) continue;
@@ -107,17 +108,16 @@ void Executor::allocate_outputs(const Binding& binding, const BoundStep& step) {
 void Executor::run_task(const Binding& binding, const BoundStep& step, std::byte* arena,
                         const Stop& stop) {
   task_addresses_.clear();
-  for (const int slot : step.inputs) {
-    task_addresses_.push_back(slot < 0 ? nullptr : addresses_[binding.slots[slot].root]);
-  }
-  for (const int slot : step.outputs) task_addresses_.push_back(addresses_[slot]);
+  for (const int root : step.roots)
+    task_addresses_.push_back(root < 0 ? nullptr : addresses_[root]);
   std::byte* const* outputs = task_addresses_.data() + step.inputs.size();
   const Workers& workers = environment_.workers;
   const auto run_phase = [&](const Task& phase) {
-    workers.pool->run(phase.tiles, workers.threads, stop, [&](std::int64_t tile, int thread) {
-      std::byte* scratch = arena + binding.arena_bytes + thread * binding.scratch_bytes;
-      phase.run(tile, {task_addresses_.data(), outputs[0], scratch, &stop,
-                       arena + step.workspace_offset, outputs});
+    workers.pool->run(phase.tiles, workers.threads, stop, [&](const Turn& turn) {
+      std::byte* scratch = arena + binding.arena_bytes + turn.slot * binding.scratch_bytes;
+      phase.run(turn.tile,
+                {task_addresses_.data(), outputs[0] + step.output_offset, scratch, &stop,
+                 arena + step.workspace_offset, outputs, step.output_pitch, turn.follows});
     });
   };
   std::ranges::for_each(step.task->earlier_phases, run_phase);

@@ -16,8 +16,13 @@ void check_options(const LoadOptions& options) {
   if (options.threads < 0) {
     fail(ErrorCode::kInvalidArgument, "threads is {}; give a count, or 0 for all", options.threads);
   }
-  if (options.precision != "f32") {
-    fail(ErrorCode::kInvalidArgument, "unknown precision '{}'; there is 'f32'", options.precision);
+  if (options.precision != "f32" && options.precision != "bf16") {
+    fail(ErrorCode::kInvalidArgument, "unknown precision '{}'; there are 'f32' and 'bf16'",
+         options.precision);
+  }
+  if (options.cache_limit <= 0) {
+    fail(ErrorCode::kInvalidArgument, "cache_limit is {}; give a number of bytes above 0",
+         options.cache_limit);
   }
   if (options.device != "cpu") {
     fail(ErrorCode::kInvalidArgument, "unknown device '{}'; there is 'cpu'", options.device);
@@ -38,6 +43,10 @@ const Format& recognize(std::span<const std::byte> bytes) {
   if (text.starts_with("version https://git-lfs")) {
     fail(ErrorCode::kInvalidModel, "it is a Git LFS pointer; fetch the model with `git lfs pull`");
   }
+  if (text.substr(0, 8).find("ORTM") == 4) {
+    fail(ErrorCode::kUnsupported,
+         "it is in ONNX Runtime's own .ort format; load the .onnx file that it came from");
+  }
   fail(ErrorCode::kInvalidModel, "it is not a TFLite or ONNX model");
 }
 
@@ -49,18 +58,26 @@ Tensor hold(const FileBytes& file, const Stop& stop) {
   return file.owner && is_aligned ? Tensor(view, file.owner) : copy_of(view, stop);
 }
 
-Model load_bytes(const FileBytes& given, std::optional<std::filesystem::path> folder,
-                 const LoadOptions& options) {
+/// Where a model's bytes are mapped from, if they are.
+struct Source {
+  std::shared_ptr<const MappedFile> file = nullptr;
+  std::optional<std::filesystem::path> folder = {};
+  std::string name = {};
+};
+
+Model load_bytes(const FileBytes& given, const Source& source, const LoadOptions& options) {
   const ScopedFloatMode mode(/*flush_subnormals=*/false);
   const Stop stop(options, "loading");
   stop.check();
   const Format& format = recognize(given.bytes);
   const Tensor file = hold(given, stop);
-  ModelBytes bytes{file.bytes(), file.owner(), std::move(folder)};
+  ModelBytes bytes{file.bytes(), file.owner(), source.folder};
   for (const auto& [name, data] : options.external_data)
     bytes.external_data[name] = hold(data, stop);
   bytes.custom_operators.insert(options.custom_operators.begin(), options.custom_operators.end());
-  return compile_model(format.name, file, format.import(bytes, stop), options, stop);
+  ImportedModel imported = format.import(bytes, stop);
+  if (source.file) imported.weight_files.push_back(source.file);
+  return compile_model(format.name, file, std::move(imported), options, stop, source.name);
 }
 
 }  // namespace
@@ -72,9 +89,7 @@ Model load(const std::filesystem::path& path, const LoadOptions& options) {
     // Absolute, since a deferred part may read its weights after the host has changed folder.
     std::error_code ignored;
     const std::filesystem::path folder = std::filesystem::absolute(path, ignored).parent_path();
-    const Model model = load_bytes({file->bytes(), file}, folder, options);
-    file->release_pages();
-    return model;
+    return load_bytes({file->bytes(), file}, {file, folder, path.filename()}, options);
   };
   return with_context(load_file, [&] { return fmt::format("cannot load '{}'", path.string()); });
 }
@@ -82,7 +97,7 @@ Model load(const std::filesystem::path& path, const LoadOptions& options) {
 Model load(std::span<const std::byte> bytes, const LoadOptions& options,
            std::shared_ptr<const void> owner) {
   check_options(options);
-  return with_context([&] { return load_bytes({bytes, std::move(owner)}, std::nullopt, options); },
+  return with_context([&] { return load_bytes({bytes, std::move(owner)}, {}, options); },
                       [] { return "cannot load the model from memory"; });
 }
 

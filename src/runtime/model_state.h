@@ -27,6 +27,7 @@ struct [[gnu::visibility("hidden")]] Model::State {
   std::vector<Program> programs = {};
   mutable std::vector<Variants> resized = {};
   std::vector<Program> initializers = {};
+  std::shared_ptr<const void> cache_use = nullptr;  ///< Keeps its cache entry from being evicted.
   mutable std::atomic<std::uint64_t> known_hash = 0;
 
   /// An empty key means the only signature, or else "serving_default".
@@ -35,8 +36,8 @@ struct [[gnu::visibility("hidden")]] Model::State {
   std::uint64_t hash(const Stop& stop) const;
 };
 
-/// Optimises and lowers what an importer made of `file`.
+/// Optimises and lowers what an importer made of `file`. A cache lists it as `name`.
 Model compile_model(std::string_view format, Tensor file, ImportedModel imported,
-                    const LoadOptions& options, const Stop& stop);
+                    const LoadOptions& options, const Stop& stop, std::string_view name = {});
 
 }  // namespace sanderling

@@ -47,7 +47,8 @@ std::shared_ptr<const Variant> Variants::find(std::span<const Tensor> inputs,
   const ScopedBudget no_budget(nullptr);
   const ScopedFloatMode mode(/*flush_subnormals=*/false);
   const auto variant = std::make_shared<Variant>(import());
-  variant->program = compiler.compile(*variant->imported, stop);
+  Packer packer;
+  variant->program = compiler.compile(*variant->imported, packer, stop);
   variants_.push_front(variant);
   if (variants_.size() > kMaxVariants) variants_.pop_back();
   return variant;

@@ -170,7 +170,7 @@ def test_benchmark_checks_and_times_every_engine():
     assert result.returncode == 0, result.stdout + result.stderr
     lines = result.stdout.splitlines()
     rows = [line.strip("| ").split(" | ") for line in lines if line.startswith("| `")]
-    assert [(row[:2], [cell != "-" for cell in row[3:]]) for row in rows] == [
+    assert [(row[:2], [cell != "-" for cell in row[3:8]]) for row in rows] == [
         (["`mobilenet_v2.onnx`", "float32"], [True, True, False, True, True]),
         (["`mobilenet_v2.tflite`", "float32"], [True, False, True, True, True]),
         (["`mobilenet_v2_qdq.onnx`", "int8"], [True, True, False, True, True]),

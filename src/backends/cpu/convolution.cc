@@ -46,8 +46,10 @@ struct Product {
   }
   /// For one pixel and an average panel.
   double cycles() const {
-    const auto vectors = static_cast<double>(weights.wide_bytes()) /
-                         (4.0 * (weights.takes_dots() ? 8 : weights.gemm.lanes));
+    const std::int64_t vector_bytes =
+        weights.word_bytes() * (weights.takes_dots() ? 8 : weights.gemm.lanes);
+    const auto vectors =
+        static_cast<double>(weights.wide_bytes()) / static_cast<double>(vector_bytes);
     return (vectors / static_cast<double>(weights.panels.size()) +
             kFinishingWords * weights.panels[0].vectors) /
            2;
@@ -80,11 +82,31 @@ class GemmTask {
     if (product_->has_large_weights()) cut_panels(threads);
   }
 
-  Task task() const {
-    return {grid_.tiles() * panel_pieces_, *this, widened_offset() + product_->widened_bytes()};
+  /// `output` is the node's own shape, and the geometry's may be one line.
+  static Task task(const std::shared_ptr<const GemmTask>& self, const Shape& output) {
+    const Product& product = *self->product_;
+    Task task = {.tiles = self->grid_.tiles() * self->panel_pieces_,
+                 .run = [self](std::int64_t tile,
+                               const StepMemory& memory) { self->run_tile(tile, memory); },
+                 .scratch_bytes = self->widened_offset() + product.widened_bytes(),
+                 .takes_pitch = !product.epilogue.has_operands()};
+    if (output.size() != 4 || product.weights.narrow) return task;
+    const auto run_rows = [self, width = output[2], is_line = output != self->geometry_.output](
+                              Range rows, const StepMemory& memory) {
+      const Box whole =
+          is_line ? Box{{0, 1}, {0, 1}, rows.times(width)} : self->geometry_.box_of(rows);
+      self->grid_.cover(whole, [&](const Box& box) { return self->run_box(box, memory); });
+    };
+    task.by_rows = {.run = run_rows,
+                    .cycles = product.cycles() *
+                              static_cast<double>(output[2] * std::ssize(product.weights.panels)),
+                    .weight_bytes = product.weights.blob.size(),
+                    .window = self->geometry_.row_window()};
+    return task;
   }
 
-  void operator()(std::int64_t tile, const StepMemory& memory) const {
+ private:
+  void run_tile(std::int64_t tile, const StepMemory& memory) const {
     const std::int64_t block = panels_outermost_ ? tile % grid_.tiles() : tile / panel_pieces_;
     const std::int64_t piece = panels_outermost_ ? tile / grid_.tiles() : tile % panel_pieces_;
     const Range panels = Range::piece(std::ssize(product_->weights.panels), panel_pieces_, piece);
@@ -94,7 +116,17 @@ class GemmTask {
     }
   }
 
- private:
+  /// Takes one image's box through all the panels. False if the run must stop.
+  bool run_box(const Box& box, const StepMemory& memory) const {
+    const std::int64_t image = box.planes.first;
+    for (std::int64_t piece = 0; piece < panel_pieces_; ++piece) {
+      multiply(memory, rows_.find(memory, image, box), geometry_.first_pixel(image, box),
+               Range::piece(std::ssize(product_->weights.panels), panel_pieces_, piece));
+      if (memory.stop->requested()) return false;
+    }
+    return true;
+  }
+
   std::int64_t widened_offset() const { return round_up(rows_.scratch_bytes(), kCacheLine); }
 
   void cut_panels(int threads) {
@@ -115,7 +147,7 @@ class GemmTask {
   void multiply(const StepMemory& memory, std::span<const std::byte*> rows, std::int64_t pixel,
                 Range panels) const {
     const PackedWeights& weights = product_->weights;
-    const std::int64_t channels = geometry_.output[3];
+    const std::int64_t pitch = memory.output_pitch > 0 ? memory.output_pitch : geometry_.output[3];
     std::int64_t first_input = 0;
     for (std::int64_t index = panels.first; index < panels.end();) {
       const Panel& panel = weights.panels[index];
@@ -123,18 +155,18 @@ class GemmTask {
         for (const std::byte*& row : rows) row += move * weights.element_size();
         first_input = panel.first_input;
       }
-      const std::int64_t offset = pixel * channels + panel.columns.first;
+      const std::int64_t offset = pixel * pitch + panel.columns.first;
       index += call_kernel(
           {rows, rows_.segment_offsets(), weights.segment_words, weights.bytes_of(panel).data(),
-           panel.columns.count, memory.output + offset * product_->output_size, channels,
+           panel.columns.count, memory.output + offset * product_->output_size, pitch,
            product_->epilogue.residual(memory, offset), product_->epilogue.range(),
            upcoming(index + 1), product_->keeps_sums},
           std::span(weights.panels).subspan(index, panels.end() - index), memory);
     }
     const std::int64_t first = weights.panels[panels.first].columns.first;
     const std::int64_t end = weights.panels[panels.end() - 1].columns.end();
-    product_->epilogue.finish(memory, pixel * channels + first, {std::ssize(rows), end - first},
-                              channels);
+    product_->epilogue.finish(memory, pixel * pitch + first, {std::ssize(rows), end - first},
+                              pitch);
   }
 
   /// Makes the call for the first of the panels, or for several at once, and says how many.
@@ -223,10 +255,12 @@ Step lower_product(std::string_view name, const Node& node, const ops::Conv& con
     const WindowGeometry geometry = is_pointwise(window)
                                         ? as_one_line(shapes)
                                         : WindowGeometry(window, shapes.input(0), shapes.output());
-    return GemmTask(product, geometry, shapes.threads).task();
+    return GemmTask::task(std::make_shared<GemmTask>(product, geometry, shapes.threads),
+                          shapes.output());
   };
-  return {fmt::format("{}_{}{}{}", name, type_name(input), weights_name(product->weights),
-                      product->epilogue.name()),
+  const bool is_bfloat16 = product->weights.arithmetic == PackedWeights::Arithmetic::kBFloats;
+  return {fmt::format("{}_{}{}{}", name, is_bfloat16 ? "bf16" : type_name(input),
+                      weights_name(product->weights), product->epilogue.name()),
           bind,
           {1, 2}};
 }

@@ -18,8 +18,8 @@ struct Copy {
 };
 
 /// A task for copies that together write each element of the output once. `filler` is one element,
-/// of 1, 2, 4 or 8 bytes like the output's.
+/// of 1, 2, 4 or 8 bytes like the output's. In a run, a null operand is one already in its place.
 Task copy_task(const std::vector<Copy>& copies, const Tensor& filler, kernels::InstructionSet set,
-               int threads);
+               const StepShapes& shapes);
 
 }  // namespace sanderling::cpu

@@ -3,15 +3,14 @@
 #include <fmt/core.h>
 
 #include <bit>
-#include <memory>
 #include <ranges>
+#include <utility>
 
 #include "backends/cpu/encodings.h"
 #include "backends/cpu/filter.h"
 #include "backends/cpu/lowerings.h"
 #include "backends/cpu/tile_epilogue.h"
 #include "backends/cpu/window_lines.h"
-#include "base/buffer.h"
 #include "base/checked.h"
 #include "ops/conv.h"
 
@@ -30,41 +29,52 @@ std::optional<kernels::DepthwiseKernels> choose_kernels(const Filter& filter,
   return std::nullopt;
 }
 
-/// The words of one lane, or none if its sums might overflow.
-std::vector<std::uint32_t> lane_words(const Filter& filter, std::int64_t index) {
-  std::vector<std::uint32_t> words;
-  if (is_float32(filter.input_encoding())) {
-    FloatChannel channel;
-    filter.read(index, channel);
-    words = {std::bit_cast<std::uint32_t>(channel.bias)};
-    for (const float weight : channel.weights)
-      words.push_back(std::bit_cast<std::uint32_t>(weight));
-  } else if (IntegerChannel channel; filter.read(index, channel)) {
-    const std::int32_t bias = bias_for_stored_inputs(channel, filter.input_encoding().zero_point());
-    words = {std::bit_cast<std::uint32_t>(bias), std::bit_cast<std::uint32_t>(channel.scale)};
-    for (const std::int16_t weight : channel.weights)
-      words.push_back(static_cast<std::uint16_t>(weight));
-  }
-  return words;
-}
+/// Writes one channel's words, `lanes` apart. False if its sums might overflow.
+class LanePacker {
+ public:
+  LanePacker(const Filter& filter, std::int64_t lanes) : filter_(filter), lanes_(lanes) {}
 
-std::optional<Buffer> pack(const Filter& filter, std::int64_t lanes, const Stop& stop) {
+  bool operator()(std::int64_t index, std::uint32_t* next) {
+    const auto put = [&](auto word) {
+      *std::exchange(next, next + lanes_) = std::bit_cast<std::uint32_t>(word);
+    };
+    if (is_float32(filter_.input_encoding())) {
+      filter_.read(index, floats_);
+      put(floats_.bias);
+      std::ranges::for_each(floats_.weights, put);
+      return true;
+    }
+    if (!filter_.read(index, integers_)) return false;
+    put(bias_for_stored_inputs(integers_, filter_.input_encoding().zero_point()));
+    put(integers_.scale);
+    for (const std::int16_t weight : integers_.weights) put(weight & 0xFFFF);
+    return true;
+  }
+
+ private:
+  const Filter& filter_;
+  std::int64_t lanes_;
+  FloatChannel floats_;
+  IntegerChannel integers_;
+};
+
+std::optional<Blob> pack(const Filter& filter, std::int64_t lanes, const Target& target) {
   const std::int64_t vectors = divide_up(filter.channels(), lanes);
-  Buffer blob;
-  for (std::int64_t vector = 0; vector < vectors; ++vector) {
-    stop.check();
-    const std::int64_t first = std::min(vector * lanes, filter.channels() - lanes);
-    for (std::int64_t lane = 0; lane < lanes; ++lane) {
-      const std::vector<std::uint32_t> words = lane_words(filter, first + lane);
-      if (words.empty()) return std::nullopt;
-      const std::int64_t count = std::ssize(words);
-      blob.reserve(vectors * count * lanes * 4);
-      for (std::int64_t i = 0; i < count; ++i) {
-        blob.as<std::uint32_t>()[(vector * count + i) * lanes + lane] = words[i];
+  const std::int64_t words =
+      (filter.depth() + (is_float32(filter.input_encoding()) ? 1 : 2)) * lanes;
+  return target.packer.pack(vectors * words * 4, [&](std::byte* blob) {
+    LanePacker pack_lane(filter, lanes);
+    for (std::int64_t vector = 0; vector < vectors; ++vector) {
+      target.stop.check();
+      const std::int64_t first = std::min(vector * lanes, filter.channels() - lanes);
+      for (std::int64_t lane = 0; lane < lanes; ++lane) {
+        if (!pack_lane(first + lane,
+                       reinterpret_cast<std::uint32_t*>(blob) + vector * words + lane))
+          return false;
       }
     }
-  }
-  return blob;
+    return true;
+  });
 }
 
 }  // namespace
@@ -75,17 +85,16 @@ Step lower_depthwise(const Node& node, const Target& target) {
   if (!filter || filter->inputs() != 1 || filter->channels() != conv.groups) return {};
   const auto epilogue = TileEpilogue::of(node, conv.epilogue, target.set, /*kernel_adds=*/false);
   const auto family = choose_kernels(*filter, target.set);
-  std::optional<Buffer> blob;
-  if (epilogue && family) blob = pack(*filter, family->lanes, target.stop);
+  std::optional<Blob> blob;
+  if (epilogue && family) blob = pack(*filter, family->lanes, target);
   if (!blob) return {};
 
   const ops::WindowAxis& across = conv.window.axes[1];
   const auto sliding = across.dilation == 1 ? family->sliding(across.size, across.stride) : nullptr;
   const LineWork work = [kernel = sliding ? sliding : family->general, epilogue = *epilogue,
-                         weights = std::make_shared<const Buffer>(std::move(*blob))](
-                            const kernels::WindowLine& line, const LinePlace& place,
-                            const StepMemory& memory) {
-    kernel(line, weights->data(), epilogue.range());
+                         weights = *blob](const kernels::WindowLine& line, const LinePlace& place,
+                                          const StepMemory& memory) {
+    kernel(line, weights.data(), epilogue.range());
     epilogue.finish(memory, place.offset, {line.pixels, line.channels}, line.channels);
   };
   const Encoding& input = filter->input_encoding();

@@ -51,6 +51,12 @@ std::optional<Filter> Filter::of_matmul(const Node& node) {
   return Filter(node, {columns, 1, 1, rows}, {1, 0, 0, columns});
 }
 
+std::optional<Filter> Filter::of_rows(const Node& node) {
+  if (!has_constant_weights(node)) return std::nullopt;
+  const Shape& shape = node.input(1)->constant()->shape();
+  return Filter(node, {shape[0], 1, 1, shape[1]}, {shape[1], 0, 0, 1});
+}
+
 bool Filter::has_byte_weights() const {
   const Encoding& encoding = node_->input(1)->encoding();
   const std::int32_t middle = encoding.dtype == DType::kInt8 ? 0 : 128;

@@ -37,6 +37,8 @@ class Filter {
   static std::optional<Filter> of_conv(const Node& node);
   /// Null too if the weights hold more than one matrix.
   static std::optional<Filter> of_matmul(const Node& node);
+  /// For any node whose operand 1 has a row for each channel, and whose operand 2 is the bias.
+  static std::optional<Filter> of_rows(const Node& node);
 
   std::int64_t channels() const { return sizes_.output; }
   std::int64_t height() const { return sizes_.height; }
@@ -50,6 +52,7 @@ class Filter {
   /// How a float product's weights can stay quantised, if they can.
   std::optional<kernels::NarrowFormat> narrow_format() const;
 
+  float float_bias(std::int64_t channel) const;
   /// Writes a float panel of kernels/gemm.h, which is `width` lanes wide, for these channels.
   void read_panel(Range columns, std::int64_t width, float* panel, const Target& target) const;
   void read(std::int64_t index, FloatChannel& channel) const;
@@ -70,7 +73,6 @@ class Filter {
   /// Fills `weights` with `convert(position in the tensor)`.
   template <typename Weight, typename Convert>
   void gather(std::int64_t channel, std::vector<Weight>& weights, const Convert& convert) const;
-  float float_bias(std::int64_t channel) const;
   void transpose_floats(Range columns, std::int64_t width, float* rows, const Target& target) const;
   bool keep_within_int32(IntegerChannel& channel) const;
 

@@ -13,7 +13,7 @@ GemmRows::GemmRows(const WindowGeometry& geometry, const Grid& grid, const Packe
     : geometry_(geometry),
       patch_rows_(geometry.rows, geometry.input[1], grid.most_rows()),
       patch_columns_(geometry.columns, geometry.input[2], grid.most_columns()),
-      input_pixel_bytes_(geometry.input[3] * (weights.arithmetic == kFloats ? 4 : 1)),
+      input_pixel_bytes_(geometry.input[3] * (weights.has_integers() ? 1 : 4)),
       pixel_bytes_(geometry.input[3] * weights.element_size()),
       line_bytes_(geometry.input[2] * pixel_bytes_),
       table_bytes_(round_up(grid.most_rows() * grid.most_columns() * 8, kCacheLine)),
@@ -22,7 +22,9 @@ GemmRows::GemmRows(const WindowGeometry& geometry, const Grid& grid, const Packe
       padding_byte_(weights.arithmetic == kBytes ? zero_point : 0) {
   Steps tap_steps = {geometry.rows.dilation, geometry.columns.dilation};
   if (weights.arithmetic == kWords) center_ = kernels::conversion_kernels(set).center;
-  if (center_ || weights.segment_length * weights.element_size() % 4 != 0 || reaches_padding()) {
+  if (weights.arithmetic == kBFloats) round_ = kernels::conversion_kernels(set).to_bfloat16;
+  if (center_ || round_ || weights.segment_length * weights.element_size() % 4 != 0 ||
+      reaches_padding()) {
     line_bytes_ = patch_columns_.places(grid.most_columns()) * pixel_bytes_;
     patch_bytes_ = checked_multiply(patch_rows_.places(grid.most_rows()), line_bytes_) + kCacheLine;
     output_steps_ = {patch_rows_.output_step(), patch_columns_.output_step()};
@@ -73,9 +75,11 @@ void GemmRows::copy_patch(const std::byte* image, const Box& box, std::byte* pat
       patch_rows_, patch_columns_, box, geometry_.input[2],
       [&](std::int64_t line, Range places, std::int64_t pixel) {
         const std::byte* from = image + pixel * input_pixel_bytes_;
-        const std::int64_t bytes = places.count * input_pixel_bytes_;
-        if (center_) return center_({from, place(line, places), {1, bytes}, 0}, zero_point_);
-        std::memcpy(place(line, places), from, bytes);
+        const kernels::MapCall call = {
+            from, place(line, places), {1, places.count * geometry_.input[3]}, 0};
+        if (center_) return center_(call, zero_point_);
+        if (round_) return round_(call);
+        std::memcpy(call.output, from, places.count * input_pixel_bytes_);
       },
       [&](std::int64_t line, Range places) {
         std::memset(place(line, places), padding_byte_, places.count * pixel_bytes_);

@@ -10,7 +10,8 @@
 namespace sanderling::cpu {
 
 /// Presents the windows under a tile as the rows of a matrix. They point into the input if they
-/// can, and otherwise into a patch that is padded, widened, or safe to read a whole last word from.
+/// can, and otherwise into a patch that is padded, converted, or safe to read a whole last word
+/// from.
 class GemmRows {
  public:
   GemmRows(const WindowGeometry& geometry, const Grid& grid, const PackedWeights& weights,
@@ -44,6 +45,7 @@ class GemmRows {
   std::int32_t zero_point_;
   int padding_byte_;
   void (*center_)(const kernels::MapCall& call, std::int32_t zero_point) = nullptr;
+  void (*round_)(const kernels::MapCall& call) = nullptr;
 };
 
 }  // namespace sanderling::cpu

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/checked.h"
-
 namespace sanderling::cpu {
 
 std::int64_t wanted_tiles(double cycles, int threads) {
@@ -15,15 +13,6 @@ std::int64_t wanted_tiles(double cycles, int threads) {
       threads > 1 ? std::min(threads * kTilesPerThread, cycles / kShortestTile) : 1;
   return static_cast<std::int64_t>(
       std::clamp(std::max(std::ceil(cycles / kLongestTile), shared), 1.0, kMostTiles));
-}
-
-Range Range::piece(std::int64_t size, std::int64_t pieces, std::int64_t index) {
-  // The longer pieces are spread out, so that each thread's stretch gets its share of them.
-  const auto start = [&](std::int64_t i) {
-    return static_cast<std::int64_t>(static_cast<__int128>(size) * i / pieces);
-  };
-  if (pieces == 1) return {0, size};
-  return {start(index), start(index + 1) - start(index)};
 }
 
 Grid::Grid(const std::array<std::int64_t, 3>& sizes, const Options& options)
@@ -49,6 +38,7 @@ Grid::Grid(const std::array<std::int64_t, 3>& sizes, const Options& options)
 }
 
 Box Grid::operator[](std::int64_t tile) const {
+  if (tiles() == 1) return {{0, units_[0]}, {0, units_[1]}, {0, columns_}};
   const std::int64_t line = tile / pieces_[2];
   const Range granules = Range::piece(units_[2], pieces_[2], tile % pieces_[2]);
   const std::int64_t first = granules.first * granule_;

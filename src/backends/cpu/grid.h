@@ -5,6 +5,9 @@
 #include <cstdint>
 #include <limits>
 
+#include "backends/range.h"
+#include "base/checked.h"
+
 namespace sanderling::cpu {
 
 /// Costs are rough cycles of a core that starts two vector operations in each.
@@ -13,15 +16,6 @@ inline constexpr double kShortestTile = 8'000;
 
 /// How many tiles work of this cost should make.
 std::int64_t wanted_tiles(double cycles, int threads);
-
-struct Range {
-  std::int64_t first;
-  std::int64_t count;
-
-  std::int64_t end() const { return first + count; }
-  /// Piece `index` of `size` cut into `pieces` that differ by at most one.
-  static Range piece(std::int64_t size, std::int64_t pieces, std::int64_t index);
-};
 
 struct Box {
   Range planes;
@@ -45,6 +39,21 @@ class Grid {
   Box operator[](std::int64_t tile) const;
   std::int64_t most_rows() const;
   std::int64_t most_columns() const;
+
+  /// Calls `visit(box)` for parts of `whole`, none with more rows or columns than a tile, while it
+  /// returns true.
+  template <typename Visit>
+  void cover(const Box& whole, const Visit& visit) const {
+    const std::int64_t down = divide_up(whole.rows.count, most_rows());
+    const std::int64_t across = divide_up(whole.columns.count, most_columns());
+    for (std::int64_t i = 0; i < down * across; ++i) {
+      Box box = {whole.planes, Range::piece(whole.rows.count, down, i / across),
+                 Range::piece(whole.columns.count, across, i % across)};
+      box.rows.first += whole.rows.first;
+      box.columns.first += whole.columns.first;
+      if (!visit(box)) return;
+    }
+  }
 
  private:
   std::array<std::int64_t, 3> units_;  // The last counts granules.

@@ -23,10 +23,12 @@ LoopNest::LoopNest(const Shape& shape, const std::vector<Integers>& strides) {
   if (axes_.size() < 2) axes_.resize(2, unit);
 }
 
-void LoopNest::take_rows_along(int operand) {
+bool LoopNest::take_rows_along(int operand) {
   const auto adjacent = std::find_if(axes_.begin() + 1, axes_.end(),
                                      [&](const Axis& axis) { return axis.strides[operand] == 1; });
-  if (adjacent != axes_.end()) std::rotate(axes_.begin() + 1, adjacent, adjacent + 1);
+  if (adjacent == axes_.end() || adjacent == axes_.begin() + 1) return false;
+  std::rotate(axes_.begin() + 1, adjacent, adjacent + 1);
+  return true;
 }
 
 std::array<std::int64_t, 3> LoopNest::sizes() const {

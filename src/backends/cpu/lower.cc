@@ -3,14 +3,17 @@
 #include <array>
 
 #include "backends/cpu/lowerings.h"
+#include "ops/along_axis.h"
 #include "ops/attention.h"
 #include "ops/conv.h"
+#include "ops/dynamic_range.h"
 #include "ops/logic.h"
 #include "ops/matmul.h"
 #include "ops/movement.h"
 #include "ops/norm.h"
 #include "ops/pool.h"
 #include "ops/quantize.h"
+#include "ops/recurrence.h"
 #include "ops/reduce.h"
 #include "ops/resize.h"
 #include "ops/shape.h"
@@ -38,15 +41,20 @@ constexpr auto kLowerings = std::to_array<Lowering>({
     {ops::Conv::kName, lower_conv},
     {ops::Dequantize::kName, lower_conversion},
     {ops::Expand::kName, lower_expand},
+    {ops::FindExtreme::kName, lower_find_extreme},
     {ops::FlipSign::kName, lower_conversion},
+    {ops::Gather::kName, lower_gather},
     {ops::MatMul::kName, lower_matmul},
     {ops::MatMul::kName, lower_dynamic_matmul},
     {ops::Norm::kName, lower_norm},
     {ops::Pad::kName, lower_pad},
     {ops::Pool::kName, lower_pool},
     {ops::Quantize::kName, lower_conversion},
+    {ops::QuantizeByRange::kName, lower_quantize_by_range},
+    {ops::Recurrence::kName, lower_recurrence},
     {ops::Reduce::kName, lower_reduce},
     {ops::Resize::kName, lower_resize},
+    {ops::ScaleSums::kName, lower_scale_sums},
     {ops::Select::kName, lower_select},
     {ops::Slice::kName, lower_slice},
     {ops::Softmax::kName, lower_softmax},
@@ -57,16 +65,14 @@ constexpr auto kLowerings = std::to_array<Lowering>({
 
 }  // namespace
 
-Step lower(const Node& node, kernels::InstructionSet instruction_set, const Stop& stop,
-           bool save_memory) {
+Step lower(const Node& node, const Target& target) {
   if (node.op.as<ops::Reshape>() || node.op.as<ops::Reinterpret>()) {
     return {.kernel = "alias", .is_alias = true};
   }
-  if (instruction_set == kernels::InstructionSet::kNone) return {};
+  if (target.set == kernels::InstructionSet::kNone) return {};
   for (const Lowering& lowering : kLowerings) {
     if (lowering.op != node.op.name()) continue;
-    if (Step step = lowering.lower(node, {instruction_set, stop, save_memory}); step.bind)
-      return step;
+    if (Step step = lowering.lower(node, target); step.bind) return step;
   }
   return {};
 }

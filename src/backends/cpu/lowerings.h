@@ -1,19 +1,10 @@
 /// One function for each operator that has tuned kernels. Each gives an empty Step for a node that
-/// it does not cover, which then runs on its reference.
+/// it does not cover, which then runs on its reference. The instruction set is never kNone.
 #pragma once
 
-#include "backends/step.h"
-#include "base/stop.h"
-#include "graph/graph.h"
-#include "kernels/instruction_set.h"
+#include "backends/cpu/lower.h"
 
 namespace sanderling::cpu {
-
-struct Target {
-  kernels::InstructionSet set;  ///< Never kNone.
-  const Stop& stop;
-  bool save_memory = false;  ///< See LoadOptions.
-};
 
 Step lower_attention(const Node& node, const Target& target);
 Step lower_binary(const Node& node, const Target& target);
@@ -27,6 +18,8 @@ Step lower_depthwise(const Node& node, const Target& target);
 /// For a MatMul whose second operand is known only in a run.
 Step lower_dynamic_matmul(const Node& node, const Target& target);
 Step lower_expand(const Node& node, const Target& target);
+Step lower_find_extreme(const Node& node, const Target& target);
+Step lower_gather(const Node& node, const Target& target);
 Step lower_matmul(const Node& node, const Target& target);
 Step lower_norm(const Node& node, const Target& target);
 Step lower_pad(const Node& node, const Target& target);
@@ -35,10 +28,13 @@ Step lower_plain_binary(const Node& node, const Target& target);
 Step lower_plain_cast(const Node& node, const Target& target);
 Step lower_plain_unary(const Node& node, const Target& target);
 Step lower_pool(const Node& node, const Target& target);
+Step lower_quantize_by_range(const Node& node, const Target& target);
+Step lower_recurrence(const Node& node, const Target& target);
 Step lower_reduce(const Node& node, const Target& target);
 /// For a Resize that repeats each element a whole number of times.
 Step lower_repeating_resize(const Node& node, const Target& target);
 Step lower_resize(const Node& node, const Target& target);
+Step lower_scale_sums(const Node& node, const Target& target);
 Step lower_select(const Node& node, const Target& target);
 Step lower_slice(const Node& node, const Target& target);
 Step lower_softmax(const Node& node, const Target& target);

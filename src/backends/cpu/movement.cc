@@ -31,7 +31,7 @@ Step copy_step(const Node& node, const Target& target,
        list_copies = std::move(list_copies)](const StepShapes& shapes) -> std::optional<Task> {
     const Copies copies = list_copies(shapes);
     if (copies.empty()) return std::nullopt;
-    return copy_task(copies, zero, set, shapes.threads);
+    return copy_task(copies, zero, set, shapes);
   };
   return {std::string(node.op.name()), bind};
 }

@@ -5,6 +5,7 @@
 
 #include "backends/cpu/encodings.h"
 #include "base/checked.h"
+#include "base/half.h"
 
 namespace sanderling::cpu {
 namespace {
@@ -12,31 +13,52 @@ namespace {
 using enum PackedWeights::Arithmetic;
 constexpr std::int64_t kWordBytes = 4;
 
+PackedWeights choose_for_floats(const Filter& filter, std::int64_t columns, std::int64_t segments,
+                                const Target& target) {
+  // Fewer weights take little room either way, and would be widened again for every tile.
+  constexpr std::int64_t kFewestNarrowWeights = 1 << 15;
+  // Each costs about as much as this many steps of depth: adding up a dot product's lanes, adding
+  // a vector's pairs, and rounding the input to bfloat16.
+  constexpr std::int64_t kDotOverhead = 8;
+  constexpr std::int64_t kPairOverhead = 2;
+  constexpr std::int64_t kFewestForBFloats = 16;
+  const std::int64_t depth = filter.depth();
+  const std::int64_t length = depth / segments;
+  const kernels::GemmKernels gemm = float_gemm(target.set);
+  if (const auto narrow = filter.narrow_format();
+      narrow && depth * filter.channels() > kFewestNarrowWeights) {
+    return {kFloats, gemm, segments, length, 0, narrow};
+  }
+  // A word must not reach beyond its segment: what lies there may be infinite.
+  const bool has_pairs = length % 2 == 0;
+  if (has_pairs && target.has_bfloat16() && std::min(columns, depth) >= kFewestForBFloats) {
+    return {kBFloats, bfloat16_gemm(target.set), segments, length};
+  }
+  const std::int64_t plain = divide_up(columns, gemm.lanes) * depth;
+  const std::int64_t paired =
+      has_pairs ? divide_up(2 * columns, gemm.lanes) * (depth / 2 + kPairOverhead) : plain;
+  const std::int64_t dots = columns * (segments * divide_up(length, gemm.lanes) + kDotOverhead);
+  if (dots < std::min({plain, paired, depth}) * 3 / 4)
+    return {kFloats, float_dots(target.set), segments, length};
+  if (paired < plain * 15 / 16) return {kFloatPairs, float_pair_gemm(target.set), segments, length};
+  return {kFloats, gemm, segments, length};
+}
+
 PackedWeights choose_arithmetic(const Filter& filter, std::int64_t groups, std::int64_t segments,
-                                kernels::InstructionSet set) {
-  const std::int64_t length = filter.depth() / segments;
+                                const Target& target) {
   if (is_float32(filter.input_encoding())) {
-    // Fewer weights take little room either way, and would be widened again for every tile.
-    constexpr std::int64_t kFewestNarrowWeights = 1 << 15;
-    const bool is_large = filter.depth() * filter.channels() > kFewestNarrowWeights;
-    const auto narrow = is_large ? filter.narrow_format() : std::nullopt;
-    const kernels::GemmKernels gemm = float_gemm(set);
-    const std::int64_t columns = filter.channels() / groups;
-    // Adding up a dot product's lanes costs about as much as this many steps of depth.
-    constexpr std::int64_t kDotOverhead = 8;
-    const bool suits_dots = columns * (segments * divide_up(length, gemm.lanes) + kDotOverhead) <
-                            filter.depth() * 3 / 4;
-    return {kFloats, suits_dots && !narrow ? float_dots(set) : gemm, segments, length, 0, narrow};
+    return choose_for_floats(filter, filter.channels() / groups, segments, target);
   }
-  if (has_dot_product(set) && filter.has_byte_weights()) {
-    return {kBytes, byte_gemm(set), segments, length};
+  const std::int64_t length = filter.depth() / segments;
+  if (has_dot_product(target.set) && filter.has_byte_weights()) {
+    return {kBytes, byte_gemm(target.set), segments, length};
   }
-  return {kWords, word_gemm(set), segments, length};
+  return {kWords, word_gemm(target.set), segments, length};
 }
 
 std::int64_t wide_lane_bytes(const PackedWeights& packed) {
-  return ((packed.arithmetic == kFloats ? 1 : 2) + packed.segments * packed.segment_words) *
-         kWordBytes;
+  return ((packed.has_integers() ? 2 : 1) + packed.segments * packed.segment_words) *
+         packed.word_bytes();
 }
 
 std::int64_t narrow_lane_bytes(const kernels::NarrowFormat& format) {
@@ -45,8 +67,10 @@ std::int64_t narrow_lane_bytes(const kernels::NarrowFormat& format) {
          (rest > 0 ? format.block_bytes(rest) : 0);
 }
 
-void lay_out(PackedWeights& packed, const Filter& filter, std::int64_t groups) {
-  packed.segment_words = divide_up(packed.segment_length * packed.element_size(), kWordBytes);
+/// Returns the size of the blob.
+std::int64_t lay_out(PackedWeights& packed, const Filter& filter, std::int64_t groups) {
+  packed.segment_words =
+      divide_up(packed.segment_length * packed.element_size(), packed.word_bytes());
   const std::int64_t lane_bytes =
       packed.narrow ? narrow_lane_bytes(*packed.narrow) : wide_lane_bytes(packed);
   const std::int64_t group_columns = filter.channels() / groups;
@@ -62,16 +86,14 @@ void lay_out(PackedWeights& packed, const Filter& filter, std::int64_t groups) {
       size = packed.panels.back().bytes.end();
     }
   }
-  packed.blob = Buffer(size);
+  return size;
 }
 
 /// Writes the words of one lane of a panel, from the top down.
 class LaneWriter {
  public:
-  LaneWriter(const PackedWeights& packed, const Panel& panel, std::int64_t lane)
-      : packed_(packed),
-        next_(packed.blob.data() + panel.bytes.first + lane * kWordBytes),
-        stride_(kWordBytes * panel.vectors * packed.gemm.lanes) {}
+  LaneWriter(const PackedWeights& packed, const Panel& panel, std::byte* first)
+      : packed_(packed), next_(first), stride_(kWordBytes * panel.vectors * packed.gemm.lanes) {}
 
   template <typename Word>
   void put(Word word) {
@@ -122,12 +144,43 @@ void put_narrow_lane(const NarrowChannel& channel, const kernels::NarrowFormat& 
   }
 }
 
-void pack_float_panel(const PackedWeights& packed, const Panel& panel, const Filter& filter,
-                      const Target& target) {
-  std::byte* first = packed.blob.data() + panel.bytes.first;
+/// Turns a float panel into one whose words each hold two steps of depth.
+template <typename Half>
+void pair_up(const float* plain, std::int64_t depth, std::int64_t width, Half* words) {
+  const auto convert = [](float x) -> Half {
+    if constexpr (std::is_same_v<Half, float>) return x;
+    return to_bfloat16(x);
+  };
+  for (const float* end = plain + depth * width; plain != end; plain += 2 * width) {
+    for (std::int64_t lane = 0; lane < width; ++lane) {
+      *words++ = convert(plain[lane]);
+      *words++ = convert(plain[width + lane]);
+    }
+  }
+}
+
+void pack_paired_panel(const PackedWeights& packed, const Panel& panel, const Filter& filter,
+                       const Target& target, float* first) {
   const std::int64_t width = std::int64_t{panel.vectors} * packed.gemm.lanes;
-  if (!packed.narrow)
-    return filter.read_panel(panel.columns, width, reinterpret_cast<float*>(first), target);
+  std::vector<float> plain((filter.depth() + 1) * width);
+  filter.read_panel(panel.columns, width, plain.data(), target);
+  if (packed.arithmetic == kBFloats) {
+    first = std::copy_n(plain.data(), width, first);
+    return pair_up(&plain[width], filter.depth(), width, reinterpret_cast<std::uint16_t*>(first));
+  }
+  for (const float bias : std::span(plain).first(width)) {
+    *first++ = bias;
+    *first++ = 0;
+  }
+  pair_up(&plain[width], filter.depth(), width, first);
+}
+
+void pack_float_panel(const PackedWeights& packed, const Panel& panel, const Filter& filter,
+                      const Target& target, std::byte* first) {
+  const std::int64_t width = std::int64_t{panel.vectors} * packed.gemm.lanes;
+  auto* floats = reinterpret_cast<float*>(first);
+  if (packed.arithmetic != kFloats) return pack_paired_panel(packed, panel, filter, target, floats);
+  if (!packed.narrow) return filter.read_panel(panel.columns, width, floats, target);
   std::memset(first, 0, panel.bytes.count);
   NarrowChannel channel;
   for (std::int64_t lane = 0; lane < panel.columns.count; ++lane) {
@@ -138,12 +191,12 @@ void pack_float_panel(const PackedWeights& packed, const Panel& panel, const Fil
 }
 
 bool pack_integer_panel(const PackedWeights& packed, const Panel& panel, const Filter& filter,
-                        const Stop& stop) {
-  std::memset(packed.blob.data() + panel.bytes.first, 0, panel.bytes.count);
+                        const Stop& stop, std::byte* first) {
+  std::memset(first, 0, panel.bytes.count);
   IntegerChannel integers;
   for (std::int64_t lane = 0; lane < panel.columns.count; ++lane) {
     stop.check();
-    LaneWriter writer(packed, panel, lane);
+    LaneWriter writer(packed, panel, first + lane * kWordBytes);
     if (!filter.read(panel.columns.first + lane, integers)) return false;
     const bool has_bytes = packed.arithmetic == kBytes;
     writer.put(
@@ -172,15 +225,19 @@ std::vector<Range> cut_into_panels(std::int64_t columns, const kernels::GemmKern
 
 std::optional<PackedWeights> PackedWeights::pack(const Filter& filter, std::int64_t groups,
                                                  std::int64_t segments, const Target& target) {
-  PackedWeights packed = choose_arithmetic(filter, groups, segments, target.set);
-  lay_out(packed, filter, groups);
-  for (const Panel& panel : packed.panels) {
-    if (packed.arithmetic == kFloats) {
-      pack_float_panel(packed, panel, filter, target);
-    } else if (!pack_integer_panel(packed, panel, filter, target.stop)) {
-      return std::nullopt;
-    }
-  }
+  PackedWeights packed = choose_arithmetic(filter, groups, segments, target);
+  const auto fill = [&](std::byte* blob) {
+    return std::ranges::all_of(packed.panels, [&](const Panel& panel) {
+      std::byte* first = blob + panel.bytes.first;
+      if (packed.has_integers())
+        return pack_integer_panel(packed, panel, filter, target.stop, first);
+      pack_float_panel(packed, panel, filter, target, first);
+      return true;
+    });
+  };
+  const std::optional<Blob> blob = target.packer.pack(lay_out(packed, filter, groups), fill);
+  if (!blob) return std::nullopt;
+  packed.blob = *blob;
   return packed;
 }
 
@@ -189,8 +246,8 @@ std::int64_t PackedWeights::wide_bytes() const {
 }
 
 std::int64_t PackedWeights::element_size() const {
-  if (arithmetic == kFloats) return sizeof(float);
-  return arithmetic == kWords ? sizeof(std::int16_t) : 1;
+  if (arithmetic == kWords || arithmetic == kBFloats) return 2;
+  return arithmetic == kBytes ? 1 : sizeof(float);
 }
 
 }  // namespace sanderling::cpu

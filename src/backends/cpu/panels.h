@@ -8,7 +8,6 @@
 #include "backends/cpu/filter.h"
 #include "backends/cpu/grid.h"
 #include "backends/cpu/lowerings.h"
-#include "base/buffer.h"
 #include "kernels/gemm.h"
 
 namespace sanderling::cpu {
@@ -24,17 +23,21 @@ struct Panel {
 };
 
 struct PackedWeights {
-  enum class Arithmetic { kFloats, kWords, kBytes };
+  enum class Arithmetic { kFloats, kFloatPairs, kBFloats, kWords, kBytes };
 
   /// `segments` cuts the depth into equal parts, each of which is padded to whole words. Null if
   /// the filter's integer sums might overflow.
   static std::optional<PackedWeights> pack(const Filter& filter, std::int64_t groups,
                                            std::int64_t segments, const Target& target);
 
+  bool has_integers() const {
+    return arithmetic == Arithmetic::kWords || arithmetic == Arithmetic::kBytes;
+  }
+  std::int64_t word_bytes() const { return arithmetic == Arithmetic::kFloatPairs ? 8 : 4; }
   /// The size of one input as the kernel reads it.
   std::int64_t element_size() const;
   std::span<const std::byte> bytes_of(const Panel& panel) const {
-    return {blob.data() + panel.bytes.first, static_cast<std::size_t>(panel.bytes.count)};
+    return blob.bytes.subspan(panel.bytes.first, panel.bytes.count);
   }
 
   bool takes_dots() const { return gemm.lanes == 1; }
@@ -49,7 +52,7 @@ struct PackedWeights {
   /// If set, the panels are as kernels/matrix_vector.h describes.
   std::optional<kernels::NarrowFormat> narrow = {};
   std::vector<Panel> panels = {};
-  Buffer blob = {};
+  Blob blob = {};
 };
 
 }  // namespace sanderling::cpu

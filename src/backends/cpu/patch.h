@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "backends/cpu/grid.h"
+#include "backends/step.h"
 #include "base/tensor.h"
 #include "ops/window.h"
 
@@ -68,6 +69,12 @@ struct WindowGeometry {
   std::int64_t first_pixel(std::int64_t image, const Box& box) const {
     return (image * output[1] + box.rows.first) * output[2] + box.columns.first;
   }
+
+  /// The box of some rows, counted through all the images, which lie in one.
+  Box box_of(Range lines) const {
+    return {{lines.first / output[1], 1}, {lines.first % output[1], lines.count}, {0, output[2]}};
+  }
+  RowWork::Window row_window() const { return {rows.span(), rows.stride, rows.pad_before}; }
 
   Shape input;
   Shape output;

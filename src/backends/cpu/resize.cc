@@ -40,6 +40,7 @@ std::optional<ResizePlan> plan_resize(const ops::Resize& op, const StepShapes& s
   for (int axis = 0; axis < std::ssize(input); ++axis) {
     if (input[axis] != output[axis] || scales[axis].value_or(1) != 1) changed.push_back(axis);
   }
+  if (changed.empty() && input.size() > 1) changed = {1};
   if (changed.empty() || changed.back() - changed.front() > 1) return std::nullopt;
   ResizePlan plan;
   for (int axis = 0; axis < std::ssize(input); ++axis) {
@@ -141,16 +142,25 @@ Step resize_step(std::string name, const ops::Resize& op, const Lines& arithmeti
     std::optional<ResizePlan> planned = plan_resize(op, shapes);
     if (!planned) return std::nullopt;
     const auto plan = std::make_shared<const ResizePlan>(std::move(*planned));
-    const Grid grid({1, plan->input[0], std::ssize(plan->rows)},
-                    {Lines::kCycles * static_cast<double>(plan->line() + std::ssize(plan->columns)),
-                     shapes.threads});
+    const double row_cycles =
+        Lines::kCycles * static_cast<double>(plan->line() + std::ssize(plan->columns));
+    const Grid grid({1, plan->input[0], std::ssize(plan->rows)}, {row_cycles, shapes.threads});
     const auto run = [=](std::int64_t tile, const StepMemory& memory) {
       const Box box = grid[tile];
       for (std::int64_t image = box.rows.first; image < box.rows.end(); ++image) {
         resize_rows(arithmetic, *plan, image, box.columns, memory);
       }
     };
-    return Task{grid.tiles(), run, 3 * plan->line() * std::int64_t{sizeof(typename Lines::Real)}};
+    Task task = {grid.tiles(), run, 3 * plan->line() * std::int64_t{sizeof(typename Lines::Real)}};
+    const Shape output = shapes.output();
+    const std::int64_t height = std::ssize(plan->rows);
+    if (output.size() != 4 || output[0] != plan->input[0] || output[1] != height) return task;
+    const auto run_rows = [=](Range rows, const StepMemory& memory) {
+      resize_rows(arithmetic, *plan, rows.first / height, {rows.first % height, rows.count},
+                  memory);
+    };
+    task.by_rows = {.run = run_rows, .cycles = row_cycles, .reads_rows = false};
+    return task;
   };
   return {std::move(name), bind};
 }

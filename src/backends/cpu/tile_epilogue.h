@@ -30,6 +30,8 @@ class TileEpilogue {
   /// Finishes the block of the output that starts at element `offset`.
   void finish(const StepMemory& memory, std::int64_t offset, kernels::Extent extent,
               std::int64_t stride) const;
+  /// Whether it adds any, which must then be laid out like the output.
+  bool has_operands() const { return has_operands_; }
   /// For a kernel's name, such as "+add+clamp".
   const std::string& name() const { return name_; }
 
@@ -50,6 +52,7 @@ class TileEpilogue {
   std::int64_t element_size_ = 1;
   kernels::OutputRange range_;
   int residual_ = -1;
+  bool has_operands_ = false;
   std::vector<Stage> stages_;
   std::string name_;
 };

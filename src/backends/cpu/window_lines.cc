@@ -1,5 +1,6 @@
 #include "backends/cpu/window_lines.h"
 
+#include <memory>
 #include <utility>
 
 #include "base/checked.h"
@@ -29,10 +30,24 @@ class WindowLines {
                      options.extra_bytes_per_pixel * grid_.most_columns();
   }
 
-  Task task() const { return {grid_.tiles(), *this, scratch_bytes_}; }
+  static Task task(const std::shared_ptr<const WindowLines>& self, double cycles_per_pixel) {
+    const WindowGeometry& geometry = self->geometry_;
+    const auto run_rows = [self](Range rows, const StepMemory& memory) {
+      self->grid_.cover(self->geometry_.box_of(rows), [&](const Box& box) {
+        self->run(box, memory);
+        return !memory.stop->requested();
+      });
+    };
+    return {.tiles = self->grid_.tiles(),
+            .run = [self](std::int64_t tile,
+                          const StepMemory& memory) { self->run(self->grid_[tile], memory); },
+            .scratch_bytes = self->scratch_bytes_,
+            .by_rows = {.run = run_rows,
+                        .cycles = cycles_per_pixel * static_cast<double>(geometry.output[2]),
+                        .window = geometry.row_window()}};
+  }
 
-  void operator()(std::int64_t tile, const StepMemory& memory) const {
-    const Box box = grid_[tile];
+  void run(const Box& box, const StepMemory& memory) const {
     for (std::int64_t image = box.planes.first; image < box.planes.end(); ++image) {
       const std::int64_t first = image * geometry_.input[1] * geometry_.input[2];
       point_at(memory.inputs[0] + first * pixel_bytes_, box,
@@ -101,7 +116,9 @@ class WindowLines {
 
 Task window_line_task(const WindowGeometry& geometry, const WindowLineOptions& options, int threads,
                       LineWork work) {
-  return WindowLines(geometry, options, threads, std::move(work)).task();
+  return WindowLines::task(
+      std::make_shared<WindowLines>(geometry, options, threads, std::move(work)),
+      options.cycles_per_pixel);
 }
 
 }  // namespace sanderling::cpu

@@ -58,12 +58,21 @@ class WinogradTask {
   }
 
   Task task() const {
-    const std::int64_t point_bytes = weights_->points() * std::int64_t{sizeof(float)};
-    if (!is_phased_) {
-      return {blocks_,
-              [*this](std::int64_t tile, const StepMemory& memory) { run_block(tile, memory); },
-              (sum_stride_ + input_stride_) * point_bytes};
-    }
+    Task task = is_phased_ ? task_in_phases() : task_by_blocks();
+    task.takes_pitch = !product_->epilogue.has_operands();
+    return task;
+  }
+
+ private:
+  std::int64_t point_bytes() const { return weights_->points() * std::int64_t{sizeof(float)}; }
+
+  Task task_by_blocks() const {
+    return {blocks_,
+            [*this](std::int64_t tile, const StepMemory& memory) { run_block(tile, memory); },
+            (sum_stride_ + input_stride_) * point_bytes()};
+  }
+
+  Task task_in_phases() const {
     const std::int64_t pieces = std::min(squares_, std::int64_t{2} * threads_ * blocks_);
     const auto transform = [*this, pieces](std::int64_t tile, const StepMemory& memory) {
       const Range squares = Range::piece(squares_, pieces, tile);
@@ -77,12 +86,11 @@ class WinogradTask {
     };
     return {blocks_ * std::ssize(weights_->bands),
             multiply,
-            sum_stride_ * point_bytes,
-            input_stride_ * point_bytes,
+            sum_stride_ * point_bytes(),
+            input_stride_ * point_bytes(),
             {Task{pieces, transform}}};
   }
 
- private:
   /// A square's first output.
   struct Corner {
     std::int64_t image;
@@ -145,10 +153,9 @@ class WinogradTask {
                       float* sums) const {
     const std::array<std::int64_t, 1> segment = {point * input_stride_ *
                                                  std::int64_t{sizeof(float)}};
-    const std::span<const std::byte> blob(weights_->blob.data(), weights_->blob.size());
     for (const Panel& panel : band.panels) {
       const std::span<const std::byte> rest =
-          blob.subspan(panel.bytes.first + point * band.point_bytes);
+          weights_->blob.bytes.subspan(panel.bytes.first + point * band.point_bytes);
       const std::span<const std::byte> next = rest.subspan(panel.bytes.count);
       weights_->gemm.multiply[panel.vectors - 1](
           {rows,
@@ -167,17 +174,18 @@ class WinogradTask {
   void store_square(const StepMemory& memory, const Corner& at, Range columns, float* sums) const {
     const Shape& shape = geometry_.output;
     const TileEpilogue& epilogue = product_->epilogue;
-    const std::int64_t row_stride = shape[2] * shape[3];
+    const std::int64_t pitch = memory.output_pitch > 0 ? memory.output_pitch : shape[3];
+    const std::int64_t row_stride = shape[2] * pitch;
     const std::int64_t offset =
-        (at.image * shape[1] + at.row) * row_stride + at.column * shape[3] + columns.first;
+        (at.image * shape[1] + at.row) * row_stride + at.column * pitch + columns.first;
     const kernels::Extent extent = {std::min<std::int64_t>(weights_->square, shape[1] - at.row),
                                     std::min<std::int64_t>(weights_->square, shape[2] - at.column)};
     weights_->transforms.transform_output(
         {sums, sum_stride_, columns.count},
         {memory.output_as<float>() + offset, epilogue.residual(memory, offset),
-         &weights_->biases[columns.first], extent, row_stride, shape[3], epilogue.range()});
+         &weights_->biases[columns.first], extent, row_stride, pitch, epilogue.range()});
     for (std::int64_t row = 0; row < extent.rows; ++row) {
-      epilogue.finish(memory, offset + row * row_stride, {extent.columns, columns.count}, shape[3]);
+      epilogue.finish(memory, offset + row * row_stride, {extent.columns, columns.count}, pitch);
     }
   }
 
@@ -228,7 +236,8 @@ Step lower_winograd(const Node& node, const Target& target) {
   const std::optional<Filter> filter = Filter::of_conv(node);
   const auto epilogue = TileEpilogue::of(node, conv.epilogue, target.set, /*kernel_adds=*/true);
   const int square = filter && epilogue ? choose_square(*filter, node.output()->shape()) : 0;
-  if (square == 0) return {};
+  // The smaller square saves no more than bfloat16 does, and has far larger weights.
+  if (square == 0 || (square == 2 && target.has_bfloat16())) return {};
   const auto product = std::make_shared<const WinogradProduct>(
       WinogradProduct{{*filter, square, target}, *epilogue, std::vector<float>(filter->inputs())});
   const auto bind = [product, window = conv.window](const StepShapes& shapes) {

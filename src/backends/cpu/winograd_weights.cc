@@ -30,6 +30,25 @@ std::int64_t lay_out_bands(WinogradWeights& weights, std::int64_t channels) {
   return size;
 }
 
+void fill_bands(const WinogradWeights& weights, const Filter& filter, const Target& target,
+                std::byte* blob) {
+  const kernels::GemmKernels& gemm = weights.gemm;
+  const Buffer plain((filter.depth() + 1) * gemm.widest_panel * gemm.lanes * kFloatBytes);
+  for (const WinogradWeights::Band& band : weights.bands) {
+    for (const Panel& panel : band.panels) {
+      const std::int64_t width = std::int64_t{panel.vectors} * gemm.lanes;
+      filter.read_panel(panel.columns, width, plain.as<float>(), target);
+      auto* first = reinterpret_cast<float*>(blob + panel.bytes.first);
+      const std::int64_t stride = band.point_bytes / kFloatBytes;
+      // The bias is added after the transform back.
+      for (int point = 0; point < weights.points(); ++point)
+        std::fill_n(first + point * stride, width, 0);
+      weights.transforms.transform_weights(plain.as<float>() + width,
+                                           {first + width, stride, weights.inputs * width});
+    }
+  }
+}
+
 }  // namespace
 
 WinogradWeights::WinogradWeights(const Filter& filter, int square, const Target& target)
@@ -38,22 +57,13 @@ WinogradWeights::WinogradWeights(const Filter& filter, int square, const Target&
       gemm(kernels::float_gemm(target.set)),
       transforms(square == 2 ? kernels::winograd_family(target.set).two
                              : kernels::winograd_family(target.set).four),
-      biases(filter.channels()),
-      blob(lay_out_bands(*this, filter.channels())) {
-  Buffer plain((filter.depth() + 1) * gemm.widest_panel * gemm.lanes * kFloatBytes);
-  for (const Band& band : bands) {
-    for (const Panel& panel : band.panels) {
-      const std::int64_t width = std::int64_t{panel.vectors} * gemm.lanes;
-      filter.read_panel(panel.columns, width, plain.as<float>(), target);
-      std::copy_n(plain.as<float>(), panel.columns.count, &biases[panel.columns.first]);
-      auto* first = reinterpret_cast<float*>(blob.data() + panel.bytes.first);
-      const std::int64_t stride = band.point_bytes / kFloatBytes;
-      // The bias is added after the transform back.
-      for (int point = 0; point < points(); ++point) std::fill_n(first + point * stride, width, 0);
-      transforms.transform_weights(plain.as<float>() + width,
-                                   {first + width, stride, inputs * width});
-    }
-  }
+      biases(filter.channels()) {
+  for (std::int64_t i = 0; i < filter.channels(); ++i) biases[i] = filter.float_bias(i);
+  const auto fill = [&](std::byte* bytes) {
+    fill_bands(*this, filter, target, bytes);
+    return true;
+  };
+  blob = target.packer.pack(lay_out_bands(*this, filter.channels()), fill).value();
 }
 
 }  // namespace sanderling::cpu

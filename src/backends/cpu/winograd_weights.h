@@ -30,7 +30,7 @@ struct WinogradWeights {
   kernels::WinogradKernels transforms;
   std::vector<Band> bands = {};
   std::vector<float> biases;
-  Buffer blob;
+  Blob blob = {};
 };
 
 }  // namespace sanderling::cpu

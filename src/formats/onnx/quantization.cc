@@ -10,6 +10,7 @@
 #include "formats/integer_product.h"
 #include "formats/logic.h"
 #include "graph/elements.h"
+#include "ops/dynamic_range.h"
 #include "ops/movement.h"
 #include "ops/quantize.h"
 #include "ops/shape.h"
@@ -149,25 +150,8 @@ Value* saturating_cast(Builder& builder, Value* x, DType dtype) {
 }
 
 DynamicBytes quantize_dynamically(Builder& builder, Value* x) {
-  using enum ops::Binary::Function;
-  using Extreme = ops::Reduce::Function;
-  constexpr float kInfinity = std::numeric_limits<float>::infinity();
-  require(x->dtype() == DType::kFloat32, "the input is {}, not float32", to_string(x->dtype()));
-  Value* axes = ops::integers(builder, formats::count_up(0, x->rank()));
-  const auto extreme = [&](Extreme function) {
-    return builder.add(ops::Reduce{function, /*keep_dims=*/false}, {x, axes});
-  };
-  Value* lowest = ops::clamp(builder, extreme(Extreme::kMinimum), -kInfinity, 0);
-  Value* highest = ops::clamp(builder, extreme(Extreme::kMaximum), 0, kInfinity);
-  Value* range = ops::binary(builder, kSubtract, highest, lowest);
-  Value* scale = formats::select(
-      builder, formats::compare_with_number(builder, formats::Relation::kEqual, range, 0),
-      ops::scalar(builder, 1, {}), formats::with_number(builder, kDivide, range, 255));
-  Value* below = formats::unary(builder, ops::Unary::Function::kNegate, lowest);
-  Value* zero_point =
-      store_steps(builder, ops::binary(builder, kDivide, below, scale), nullptr, DType::kUInt8);
-  Value* steps = ops::binary(builder, kDivide, x, scale);
-  return {store_steps(builder, steps, zero_point, DType::kUInt8), scale, zero_point};
+  const std::vector<Value*> outputs = builder.add_node(ops::QuantizeByRange{}, {x});
+  return {outputs[0], outputs[1], outputs[2]};
 }
 
 }  // namespace sanderling::onnx

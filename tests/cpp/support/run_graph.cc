@@ -9,8 +9,12 @@ std::shared_ptr<Graph> new_graph() {
   return std::make_shared<Graph>(std::make_shared<Provenance>());
 }
 
-Program lower_graph(const Graph& graph, kernels::InstructionSet instruction_set) {
-  const auto lower = [&](const Node& node) { return cpu::lower(node, instruction_set, Stop()); };
+Program lower_graph(const Graph& graph, kernels::InstructionSet instruction_set,
+                    bool allows_bfloat16) {
+  Packer packer;
+  const auto lower = [&](const Node& node) {
+    return cpu::lower(node, {instruction_set, Stop(), packer, false, allows_bfloat16});
+  };
   return compile(clone(graph), lower, Stop());
 }
 

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <sanderling/model.h>
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "backends/packer.h"
+#include "kernels/instruction_set.h"
+#include "runtime/executor.h"
+
+namespace sanderling::cache {
+
+/// One load's dealings with the cache that its options name. With none, it does nothing.
+class Lookup {
+ public:
+  /// `files` is all that the model was read from. The arguments must outlive it.
+  Lookup(const LoadOptions& options, kernels::InstructionSet set,
+         std::span<const std::span<const std::byte>> files, const Workers& workers,
+         const Stop& stop);
+
+  /// For the Packer. Empty on a miss.
+  std::vector<Blob> stored() const { return stored_.value_or(std::vector<Blob>()); }
+  /// Stores the blobs after a miss, if the folder takes them. The entry is in use while the result
+  /// lives.
+  std::shared_ptr<const void> finish(std::span<const Blob> blobs, std::string_view model_name);
+
+ private:
+  const LoadOptions& options_;
+  const Workers& workers_;
+  const Stop& stop_;
+  std::uint64_t key_ = 0;
+  std::filesystem::path path_;
+  std::shared_ptr<const void> use_;
+  std::optional<std::vector<Blob>> stored_;
+};
+
+}  // namespace sanderling::cache

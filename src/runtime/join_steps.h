@@ -1,0 +1,15 @@
+/// Changes to a binding's steps that spare trips through memory. No result changes. They come
+/// before its memory is planned, and touch only tensors that would lie in the arena.
+#pragma once
+
+#include "runtime/binding.h"
+
+namespace sanderling {
+
+/// Lets the steps that make a concatenation's operands write straight into its output.
+void concatenate_in_place(Binding& binding);
+
+/// Runs neighbouring steps as one, where that pays. See backends/cpu/chain.h.
+void chain_steps(Binding& binding, int threads);
+
+}  // namespace sanderling
