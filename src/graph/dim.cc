@@ -25,6 +25,21 @@ struct Dim::Factor {
     return std::is_permutation(a.begin(), a.end(), b.begin(), b.end(), same);
   }
 
+  /// Null unless the size is just a broadcast.
+  static const Factor* as_broadcast(const Dim& size) {
+    const bool is_bare = size.factors_.size() == 1 && size.coefficient_ == 1 && size.offset_ == 0;
+    return is_bare && size.factors_[0]->operation == Operation::kBroadcast ? size.factors_[0].get()
+                                                                           : nullptr;
+  }
+
+  /// Whether all the sizes that are broadcast into `part` are also broadcast into `whole`.
+  static bool includes(const Dim& whole, const Dim& part) {
+    if (const Factor* pair = as_broadcast(part))
+      return includes(whole, pair->left) && includes(whole, pair->right);
+    const Factor* pair = as_broadcast(whole);
+    return pair ? includes(pair->left, part) || includes(pair->right, part) : whole == part;
+  }
+
   Dim substitute(std::span<const Dim> symbols) const {
     if (operation == Operation::kUnknown) return unknown();
     if (operation == Operation::kSymbol) {
@@ -170,6 +185,9 @@ Dim broadcast(const Dim& a, const Dim& b) {
   if (a == b || b == 1) return a;
   if (a == 1 || b.is_constant()) return b;
   if (a.is_constant()) return a;
+  // Otherwise each residual connection would double the expression.
+  if (Dim::Factor::includes(a, b)) return a;
+  if (Dim::Factor::includes(b, a)) return b;
   return Dim::opaque(Dim::Operation::kBroadcast, a, b);
 }
 

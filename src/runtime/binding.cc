@@ -1,7 +1,7 @@
 #include "runtime/binding.h"
 
 #include <algorithm>
-#include <unordered_map>
+#include <deque>
 
 #include "base/buffer.h"
 #include "base/checked.h"
@@ -26,7 +26,16 @@ class Binder {
  public:
   Binder(const Program& program, int begin, std::span<const Tensor> live,
          const BindOptions& options)
-      : program_(program), live_(live), options_(options), binding_{begin, begin} {}
+      : program_(program),
+        live_(live),
+        options_(options),
+        binding_{begin, begin},
+        slots_(program.graph->values.size(), -1) {
+    // Most bindings hold the whole Program, but one of many must not take room for all of it.
+    if (begin > 0) return;
+    binding_.slots.reserve(slots_.size());
+    binding_.steps.reserve(program.instructions.size());
+  }
 
   /// Adds the next instruction, unless it must wait for data that the binding computes.
   bool extend() {
@@ -34,10 +43,12 @@ class Binder {
     const Node& node = *instruction.node;
     if (node.op.allocates_outputs()) return false;
     BoundStep step{&node};
-    std::vector<const Fact*> inputs;
+    step.inputs.reserve(node.inputs.size());
+    operands_.clear();
+    std::vector<const Fact*>& inputs = operands_;
     for (const Value* input : node.inputs) {
       step.inputs.push_back(input ? slot_of(*input) : -1);
-      inputs.push_back(input ? &binding_.slots[step.inputs.back()].fact : nullptr);
+      inputs.push_back(input ? &fact_of(step.inputs.back()) : nullptr);
     }
     std::vector<Fact> outputs = infer(node, inputs);
     if (!sizes_are_known(outputs)) {
@@ -60,6 +71,7 @@ class Binder {
     concatenate_in_place(binding_);
     chain_steps(binding_, options_.threads);
     for (BoundStep& step : binding_.steps) find_roots(step);
+    keep_known_elements();
     find_lifetimes();
     find_expiring();
     place_in_arena();
@@ -69,18 +81,24 @@ class Binder {
  private:
   int next_step() const { return static_cast<int>(binding_.steps.size()); }
 
-  int add_slot(const Value& value, Fact fact, Slot::Place place) {
+  const Fact& fact_of(int slot) const {
+    return facts_[slot] ? *facts_[slot] : binding_.slots[slot].value->fact;
+  }
+
+  /// Without a fact, the value's own holds.
+  int add_slot(const Value& value, std::optional<Fact> fact, Slot::Place place) {
     const int index = static_cast<int>(binding_.slots.size());
-    Shape shape = to_shape(fact.type.shape);
-    binding_.slots.push_back({&value, std::move(fact), std::move(shape), place, index});
+    const bool is_packed = !fact && !value.constant();
+    Shape shape = is_packed ? Shape() : to_shape(fact ? fact->type.shape : value.shape());
+    binding_.slots.push_back({&value, std::move(shape), place, index});
+    facts_.push_back(std::move(fact));
     return slots_[value.id] = index;
   }
 
   int slot_of(const Value& value) {
-    if (const auto found = slots_.find(value.id); found != slots_.end()) return found->second;
-    if (!value.producer && !value.is_input) {
-      return add_slot(value, value.fact, Slot::Place::kConstant);
-    }
+    if (slots_[value.id] >= 0) return slots_[value.id];
+    if (!value.producer && !value.is_input)
+      return add_slot(value, std::nullopt, Slot::Place::kConstant);
     Fact fact{{value.encoding(), to_dims(live_[value.id].shape())}};
     return binding_.incoming.emplace_back(add_slot(value, std::move(fact), Slot::Place::kIncoming));
   }
@@ -90,10 +108,10 @@ class Binder {
   void reveal_small_operands(std::span<const int> operands) {
     for (const int index : operands) {
       if (index < 0 || binding_.slots[index].place != Slot::Place::kIncoming) continue;
-      Slot& slot = binding_.slots[index];
+      const Slot& slot = binding_.slots[index];
       const Tensor& tensor = live_[slot.value->id];
       if (tensor.size() > kSmallTensor || tensor.dtype() == DType::kString) continue;
-      slot.fact = Fact::of(Tensor::copy_of(tensor), slot.value->encoding().quantization);
+      facts_[index] = Fact::of(Tensor::copy_of(tensor), slot.value->encoding().quantization);
     }
   }
 
@@ -148,12 +166,13 @@ class Binder {
     }
     const std::vector<Value*>& outputs = program_.graph->outputs;
     for (int i = 0; i < std::ssize(outputs); ++i) {
-      const auto slot = slots_.find(outputs[i]->id);
-      if (slot != slots_.end()) binding_.slots[binding_.slots[slot->second].root].graph_output = i;
+      const int slot = slots_[outputs[i]->id];
+      if (slot >= 0) binding_.slots[binding_.slots[slot].root].graph_output = i;
     }
   }
 
   void find_roots(BoundStep& step) const {
+    step.roots.reserve(step.inputs.size() + step.outputs.size());
     for (const int input : step.inputs)
       step.roots.push_back(input < 0 ? -1 : binding_.slots[input].root);
     for (const int output : step.outputs) {
@@ -161,6 +180,16 @@ class Binder {
       step.allocates |= binding_.slots[output].place == Slot::Place::kDynamic &&
                         step.part != BoundStep::Part::kLater;
     }
+  }
+
+  void keep_known_elements() {
+    const auto keep = [&](int root) {
+      if (root < 0 || !facts_[root] || !facts_[root]->data || binding_.slots[root].known) return;
+      binding_.slots[root].known = std::make_unique<Tensor>(std::move(*facts_[root]->data));
+    };
+    for (const BoundStep& step : binding_.steps) std::ranges::for_each(step.roots, keep);
+    for (const int index : binding_.outgoing) keep(binding_.slots[index].root);
+    std::ranges::for_each(binding_.incoming, keep);
   }
 
   void find_lifetimes() {
@@ -216,8 +245,12 @@ class Binder {
   std::span<const Tensor> live_;
   BindOptions options_;
   Binding binding_;
-  std::unordered_map<int, int> slots_;  // By value id.
-  std::vector<Lifetime> lifetimes_;     // By slot, in steps.
+  std::vector<int> slots_;  // By value id.
+  // By slot. A binding outlives these, since freeing them once they are cold costs more than
+  // binding.
+  std::deque<std::optional<Fact>> facts_;
+  std::vector<const Fact*> operands_;
+  std::vector<Lifetime> lifetimes_;  // By slot, in steps.
 };
 
 }  // namespace
@@ -227,7 +260,7 @@ bool Binding::suits(std::span<const Tensor> live) const {
     const Slot& slot = slots[index];
     const Tensor& tensor = live[slot.value->id];
     return tensor.shape() == slot.shape &&
-           (!slot.fact.data || std::ranges::equal(slot.fact.data->bytes(), tensor.bytes()));
+           (!slot.known || std::ranges::equal(slot.known->bytes(), tensor.bytes()));
   });
 }
 

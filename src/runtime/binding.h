@@ -6,7 +6,7 @@
 /// dynamic tensors, outside the arena.
 #pragma once
 
-#include <deque>
+#include <memory>
 #include <optional>
 #include <span>
 #include <vector>
@@ -19,19 +19,22 @@ namespace sanderling {
 struct Slot {
   enum class Place {
     kIncoming,  ///< Live before the binding began.
-    kConstant,  ///< In `fact.data`, or nowhere if it has been packed.
+    kConstant,  ///< In `constant()`, or nowhere if it has been packed.
     kArena,     ///< At `offset`.
     kDynamic,   ///< Allocated just before its step.
     kAlias,     ///< Wherever slot `root` is.
     kNowhere,   ///< Only in a chain's scratch, or as a part of a concatenation.
   };
   const Value* value;
-  Fact fact;
-  Shape shape;
+  Shape shape;  ///< Left empty for a constant that has been packed.
   Place place;
   int root;  ///< Its own index, unless it is an alias.
   std::int64_t offset = 0;
   int graph_output = -1;  ///< For a root: an output of the graph that lies in its memory.
+  /// Elements that binding has computed or, for an incoming tensor, assumes.
+  std::unique_ptr<const Tensor> known = nullptr;
+
+  const Tensor* constant() const { return known ? known.get() : value->constant(); }
 };
 
 struct BoundStep {
@@ -55,7 +58,7 @@ struct BoundStep {
 struct Binding {
   int begin = 0;
   int end = 0;
-  std::deque<Slot> slots = {};
+  std::vector<Slot> slots = {};
   std::vector<BoundStep> steps = {};
   std::vector<int> incoming = {};  ///< The slots of the live tensors that it was fitted to.
   std::vector<int> outgoing = {};  ///< The slots that it makes and later instructions need.

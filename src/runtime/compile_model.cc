@@ -40,7 +40,8 @@ Model compile_model(std::string_view format, Tensor file, ImportedModel imported
   };
   cache::Lookup lookup(options, state->compiler.instruction_set(), files_of(*state, options),
                        state->workers, stop);
-  Packer packer(lookup.stored(), release_pages);
+  release_pages();
+  Packer packer(lookup.read(), release_pages);
   for (const EntryPoint& entry_point : state->imported.entry_points) {
     state->signatures.push_back(describe_signature(entry_point));
     state->programs.push_back(state->compiler.compile(*entry_point.graph, packer, stop));

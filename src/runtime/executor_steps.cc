@@ -52,8 +52,8 @@ const Binding& Executor::find_binding(int begin, const Stop& stop) {
     const ScopedBudget no_budget(nullptr);  // It holds only sizes and other small constants.
     const BindOptions options = {environment_.workers.threads,
                                  environment_.memory->large_tensor_threshold()};
+    if (bindings.size() == kMaxBindings) bindings.pop_back();
     bindings.push_front(make_binding(program_, begin, live_, options, stop));
-    if (bindings.size() > kMaxBindings) bindings.pop_back();
   }
   return bindings.front();
 }
@@ -84,8 +84,8 @@ void Executor::place_slots(const Binding& binding, std::byte* arena) {
     std::byte* address = nullptr;
     if (slot.place == Slot::Place::kArena) address = arena + slot.offset;
     if (slot.place == Slot::Place::kIncoming) address = address_of(live_[slot.value->id]);
-    if (slot.place == Slot::Place::kConstant && slot.fact.data)
-      address = address_of(*slot.fact.data);
+    if (slot.place == Slot::Place::kConstant && slot.constant())
+      address = address_of(*slot.constant());
     addresses_.push_back(address);
   }
 }
@@ -147,7 +147,7 @@ void Executor::publish(const Binding& binding) {
     const Slot& slot = binding.slots[index];
     const Slot& root = binding.slots[slot.root];
     const Tensor& holder =
-        root.place == Slot::Place::kConstant ? *root.fact.data : live_[root.value->id];
+        root.place == Slot::Place::kConstant ? *root.constant() : live_[root.value->id];
     point(live_[slot.value->id], slot.value->dtype(), slot.shape, addresses_[slot.root],
           holder.owner());
   }

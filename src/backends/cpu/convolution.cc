@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include <memory>
+#include <utility>
 
 #include "backends/cpu/encodings.h"
 #include "backends/cpu/gemm_rows.h"
@@ -91,7 +92,8 @@ class GemmTask {
                  .scratch_bytes = self->widened_offset() + product.widened_bytes(),
                  .takes_pitch = !product.epilogue.has_operands()};
     if (output.size() != 4 || product.weights.narrow) return task;
-    const auto run_rows = [self, width = output[2], is_line = output != self->geometry_.output](
+    const auto run_rows = [self, width = output[2],
+                           is_line = !std::ranges::equal(output, self->geometry_.output)](
                               Range rows, const StepMemory& memory) {
       const Box whole =
           is_line ? Box{{0, 1}, {0, 1}, rows.times(width)} : self->geometry_.box_of(rows);
@@ -109,22 +111,27 @@ class GemmTask {
   void run_tile(std::int64_t tile, const StepMemory& memory) const {
     const std::int64_t block = panels_outermost_ ? tile % grid_.tiles() : tile / panel_pieces_;
     const std::int64_t piece = panels_outermost_ ? tile / grid_.tiles() : tile % panel_pieces_;
-    const Range panels = Range::piece(std::ssize(product_->weights.panels), panel_pieces_, piece);
     const Box box = grid_[block];
+    const bool has_rows =
+        memory.follows && piece > 0 && !panels_outermost_ && box.planes.count == 1;
     for (std::int64_t image = box.planes.first; image < box.planes.end(); ++image) {
-      multiply(memory, rows_.find(memory, image, box), geometry_.first_pixel(image, box), panels);
+      multiply(memory, has_rows ? GemmRows::found(memory, box) : rows_.find(memory, image, box),
+               geometry_.first_pixel(image, box), panels_of(piece));
     }
   }
 
   /// Takes one image's box through all the panels. False if the run must stop.
   bool run_box(const Box& box, const StepMemory& memory) const {
-    const std::int64_t image = box.planes.first;
+    const std::span<const std::byte*> rows = rows_.find(memory, box.planes.first, box);
     for (std::int64_t piece = 0; piece < panel_pieces_; ++piece) {
-      multiply(memory, rows_.find(memory, image, box), geometry_.first_pixel(image, box),
-               Range::piece(std::ssize(product_->weights.panels), panel_pieces_, piece));
+      multiply(memory, rows, geometry_.first_pixel(box.planes.first, box), panels_of(piece));
       if (memory.stop->requested()) return false;
     }
     return true;
+  }
+
+  Range panels_of(std::int64_t piece) const {
+    return Range::piece(std::ssize(product_->weights.panels), panel_pieces_, piece);
   }
 
   std::int64_t widened_offset() const { return round_up(rows_.scratch_bytes(), kCacheLine); }
@@ -140,8 +147,10 @@ class GemmTask {
     const std::int64_t pieces = divide_up(wanted_tiles(cycles, threads), grid_.tiles());
     panel_pieces_ = std::min(pieces > 1 ? round_up(pieces, threads) : 1, panels);
     // Each thread starts on a stretch of the tiles, so this decides what they share: the less.
+    // But a copy of the input serves all of a block's tiles only if they come in turn.
+    const std::int64_t input_bytes = element_count(geometry_.input) * weights.element_size();
     panels_outermost_ =
-        weights.blob.size() > element_count(geometry_.input) * weights.element_size();
+        grid_.tiles() > 1 && weights.blob.size() > input_bytes * (rows_.converts() ? 4 : 1);
   }
 
   void multiply(const StepMemory& memory, std::span<const std::byte*> rows, std::int64_t pixel,
@@ -149,12 +158,14 @@ class GemmTask {
     const PackedWeights& weights = product_->weights;
     const std::int64_t pitch = memory.output_pitch > 0 ? memory.output_pitch : geometry_.output[3];
     std::int64_t first_input = 0;
+    const auto point_at_group = [&](std::int64_t input) {
+      const std::int64_t move =
+          (input - std::exchange(first_input, input)) * weights.element_size();
+      for (std::size_t i = 0; move != 0 && i < rows.size(); ++i) rows[i] += move;
+    };
     for (std::int64_t index = panels.first; index < panels.end();) {
       const Panel& panel = weights.panels[index];
-      if (const std::int64_t move = panel.first_input - first_input; move != 0) {
-        for (const std::byte*& row : rows) row += move * weights.element_size();
-        first_input = panel.first_input;
-      }
+      point_at_group(panel.first_input);
       const std::int64_t offset = pixel * pitch + panel.columns.first;
       index += call_kernel(
           {rows, rows_.segment_offsets(), weights.segment_words, weights.bytes_of(panel).data(),
@@ -163,6 +174,7 @@ class GemmTask {
            upcoming(index + 1), product_->keeps_sums},
           std::span(weights.panels).subspan(index, panels.end() - index), memory);
     }
+    point_at_group(0);
     const std::int64_t first = weights.panels[panels.first].columns.first;
     const std::int64_t end = weights.panels[panels.end() - 1].columns.end();
     product_->epilogue.finish(memory, pixel * pitch + first, {std::ssize(rows), end - first},
@@ -252,9 +264,8 @@ Step lower_product(std::string_view name, const Node& node, const ops::Conv& con
               static_cast<std::int64_t>(element_size(node.output()->dtype())),
               ops::gives_sums(node.output()->encoding()), target.set});
   const auto bind = [product, window = conv.window](const StepShapes& shapes) {
-    const WindowGeometry geometry = is_pointwise(window)
-                                        ? as_one_line(shapes)
-                                        : WindowGeometry(window, shapes.input(0), shapes.output());
+    const WindowGeometry geometry =
+        is_pointwise(window) ? as_one_line(shapes) : WindowGeometry(window, shapes);
     return GemmTask::task(std::make_shared<GemmTask>(product, geometry, shapes.threads),
                           shapes.output());
   };

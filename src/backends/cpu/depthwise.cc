@@ -102,8 +102,7 @@ Step lower_depthwise(const Node& node, const Target& target) {
       static_cast<double>(divide_up(filter->channels(), family->lanes) * (filter->depth() + 3));
   const WindowLineOptions options = {real_zero(input), sliding != nullptr, cycles};
   const auto bind = [=, window = conv.window](const StepShapes& shapes) {
-    return window_line_task({window, shapes.input(0), shapes.output()}, options, shapes.threads,
-                            work);
+    return window_line_task({window, shapes}, options, shapes.threads, work);
   };
   return {fmt::format("depthwise_{}{}", type_name(input), epilogue->name()), bind, {1, 2}};
 }

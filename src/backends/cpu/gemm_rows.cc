@@ -19,12 +19,12 @@ GemmRows::GemmRows(const WindowGeometry& geometry, const Grid& grid, const Packe
       table_bytes_(round_up(grid.most_rows() * grid.most_columns() * 8, kCacheLine)),
       output_steps_{geometry.rows.stride, geometry.columns.stride},
       zero_point_(zero_point),
-      padding_byte_(weights.arithmetic == kBytes ? zero_point : 0) {
+      padding_byte_(weights.arithmetic == kBytes ? zero_point : 0),
+      reads_beyond_segments_(weights.segment_length * weights.element_size() % 4 != 0) {
   Steps tap_steps = {geometry.rows.dilation, geometry.columns.dilation};
   if (weights.arithmetic == kWords) center_ = kernels::conversion_kernels(set).center;
   if (weights.arithmetic == kBFloats) round_ = kernels::conversion_kernels(set).to_bfloat16;
-  if (center_ || round_ || weights.segment_length * weights.element_size() % 4 != 0 ||
-      reaches_padding()) {
+  if (converts() || reads_beyond_segments_ || reaches_padding()) {
     line_bytes_ = patch_columns_.places(grid.most_columns()) * pixel_bytes_;
     patch_bytes_ = checked_multiply(patch_rows_.places(grid.most_rows()), line_bytes_) + kCacheLine;
     output_steps_ = {patch_rows_.output_step(), patch_columns_.output_step()};
@@ -68,6 +68,8 @@ std::span<const std::byte*> GemmRows::find(const StepMemory& memory, std::int64_
 }
 
 void GemmRows::copy_patch(const std::byte* image, const Box& box, std::byte* patch) const {
+  // Those weights are zero, but what the scratch last held may look like NaN.
+  if (round_ && reads_beyond_segments_) std::memset(patch, 0, patch_bytes_);
   const auto place = [&](std::int64_t line, Range places) {
     return patch + line * line_bytes_ + places.first * pixel_bytes_;
   };

@@ -23,6 +23,12 @@ class GemmRows {
   /// The rows for the pixels that the box takes from an image. They last as long as the scratch.
   std::span<const std::byte*> find(const StepMemory& memory, std::int64_t image,
                                    const Box& box) const;
+  /// Those that the last find() left in the scratch.
+  static std::span<const std::byte*> found(const StepMemory& memory, const Box& box) {
+    return {reinterpret_cast<const std::byte**>(memory.scratch),
+            static_cast<std::size_t>(box.rows.count * box.columns.count)};
+  }
+  bool converts() const { return center_ || round_; }
 
  private:
   struct Steps {
@@ -44,6 +50,7 @@ class GemmRows {
   std::vector<std::int64_t> segment_offsets_;
   std::int32_t zero_point_;
   int padding_byte_;
+  bool reads_beyond_segments_;
   void (*center_)(const kernels::MapCall& call, std::int32_t zero_point) = nullptr;
   void (*round_)(const kernels::MapCall& call) = nullptr;
 };

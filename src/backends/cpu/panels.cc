@@ -29,11 +29,11 @@ PackedWeights choose_for_floats(const Filter& filter, std::int64_t columns, std:
       narrow && depth * filter.channels() > kFewestNarrowWeights) {
     return {kFloats, gemm, segments, length, 0, narrow};
   }
-  // A word must not reach beyond its segment: what lies there may be infinite.
-  const bool has_pairs = length % 2 == 0;
-  if (has_pairs && target.has_bfloat16() && std::min(columns, depth) >= kFewestForBFloats) {
+  if (target.has_bfloat16() && length > 1 && std::min(columns, depth) >= kFewestForBFloats) {
     return {kBFloats, bfloat16_gemm(target.set), segments, length};
   }
+  // A pair must not reach beyond its segment: what lies there may be infinite.
+  const bool has_pairs = length % 2 == 0;
   const std::int64_t plain = divide_up(columns, gemm.lanes) * depth;
   const std::int64_t paired =
       has_pairs ? divide_up(2 * columns, gemm.lanes) * (depth / 2 + kPairOverhead) : plain;
@@ -146,15 +146,18 @@ void put_narrow_lane(const NarrowChannel& channel, const kernels::NarrowFormat& 
 
 /// Turns a float panel into one whose words each hold two steps of depth.
 template <typename Half>
-void pair_up(const float* plain, std::int64_t depth, std::int64_t width, Half* words) {
+void pair_up(const PackedWeights& packed, const float* plain, std::int64_t width, Half* words) {
   const auto convert = [](float x) -> Half {
     if constexpr (std::is_same_v<Half, float>) return x;
     return to_bfloat16(x);
   };
-  for (const float* end = plain + depth * width; plain != end; plain += 2 * width) {
-    for (std::int64_t lane = 0; lane < width; ++lane) {
-      *words++ = convert(plain[lane]);
-      *words++ = convert(plain[width + lane]);
+  for (std::int64_t segment = 0; segment < packed.segments; ++segment) {
+    for (std::int64_t left = packed.segment_length; left > 0; left -= 2) {
+      for (std::int64_t lane = 0; lane < width; ++lane) {
+        *words++ = convert(plain[lane]);
+        *words++ = convert(left > 1 ? plain[width + lane] : 0);
+      }
+      plain += std::min<std::int64_t>(left, 2) * width;
     }
   }
 }
@@ -166,13 +169,13 @@ void pack_paired_panel(const PackedWeights& packed, const Panel& panel, const Fi
   filter.read_panel(panel.columns, width, plain.data(), target);
   if (packed.arithmetic == kBFloats) {
     first = std::copy_n(plain.data(), width, first);
-    return pair_up(&plain[width], filter.depth(), width, reinterpret_cast<std::uint16_t*>(first));
+    return pair_up(packed, &plain[width], width, reinterpret_cast<std::uint16_t*>(first));
   }
   for (const float bias : std::span(plain).first(width)) {
     *first++ = bias;
     *first++ = 0;
   }
-  pair_up(&plain[width], filter.depth(), width, first);
+  pair_up(packed, &plain[width], width, first);
 }
 
 void pack_float_panel(const PackedWeights& packed, const Panel& panel, const Filter& filter,

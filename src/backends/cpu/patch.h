@@ -58,9 +58,13 @@ class PatchAxis {
 
 /// A window over real NHWC shapes.
 struct WindowGeometry {
-  WindowGeometry(const ops::Window& window, Shape input_shape, Shape output_shape)
-      : input(std::move(input_shape)),
-        output(std::move(output_shape)),
+  using Sizes = std::array<std::int64_t, 4>;
+
+  WindowGeometry(const ops::Window& window, const StepShapes& shapes)
+      : WindowGeometry(window, sizes_of(*shapes.inputs[0]), sizes_of(shapes.result)) {}
+  WindowGeometry(const ops::Window& window, const Sizes& input_sizes, const Sizes& output_sizes)
+      : input(input_sizes),
+        output(output_sizes),
         rows(window.resolve(0, input[1])),
         columns(window.resolve(1, input[2])) {}
 
@@ -76,8 +80,13 @@ struct WindowGeometry {
   }
   RowWork::Window row_window() const { return {rows.span(), rows.stride, rows.pad_before}; }
 
-  Shape input;
-  Shape output;
+  static Sizes sizes_of(const Fact& image) {
+    const Dims& shape = image.type.shape;
+    return {shape[0].value(), shape[1].value(), shape[2].value(), shape[3].value()};
+  }
+
+  Sizes input;
+  Sizes output;
   ops::WindowAxis rows;
   ops::WindowAxis columns;
 };

@@ -35,7 +35,7 @@ struct Pooling {
   bool is_maximum() const { return op.function == ops::Pool::Function::kMaximum; }
 
   std::optional<Task> operator()(const StepShapes& shapes) const {
-    const WindowGeometry geometry(op.window, shapes.input(0), shapes.output());
+    const WindowGeometry geometry(op.window, shapes);
     const std::int64_t taps = geometry.rows.size * geometry.columns.size;
     const std::int64_t channels = geometry.input[3];
     if (!is_maximum() && is_global(geometry)) {

@@ -111,7 +111,7 @@ class WinogradTask {
   }
 
   void transform_input(const StepMemory& memory, Range squares, float* transformed) const {
-    const Shape& shape = geometry_.input;
+    const WindowGeometry::Sizes& shape = geometry_.input;
     const int side = weights_->square + 2;
     std::array<const float*, kMostPoints> pixels;
     for (std::int64_t square = squares.first; square < squares.end();
@@ -172,7 +172,7 @@ class WinogradTask {
   }
 
   void store_square(const StepMemory& memory, const Corner& at, Range columns, float* sums) const {
-    const Shape& shape = geometry_.output;
+    const WindowGeometry::Sizes& shape = geometry_.output;
     const TileEpilogue& epilogue = product_->epilogue;
     const std::int64_t pitch = memory.output_pitch > 0 ? memory.output_pitch : shape[3];
     const std::int64_t row_stride = shape[2] * pitch;
@@ -204,11 +204,14 @@ class WinogradTask {
 };
 
 /// The side of the squares that repay their transforms and their larger weights, or 0 if none do.
-int choose_square(const Filter& filter, const Dims& output) {
+int choose_square(const Filter& filter, const Dims& output, bool has_bfloat16) {
   constexpr std::int64_t kFewestChannels = 16;
   // Fewer squares than this cannot hide the time that it takes to fetch the weights.
   constexpr std::int64_t kFewestSquares = 9;
   constexpr std::int64_t kLargeFilter = 384 * 384;
+  // Only large squares with weights near at hand beat a direct product in bfloat16.
+  constexpr std::int64_t kLargeBesideBFloat16 = 192 * 192;
+  if (has_bfloat16 && filter.inputs() * filter.channels() > kLargeBesideBFloat16) return 0;
   if (std::min(filter.inputs(), filter.channels()) < kFewestChannels) return 0;
   if (!output[1].is_constant() || !output[2].is_constant()) {
     return filter.inputs() * filter.channels() > kLargeFilter ? 2 : 4;
@@ -218,7 +221,7 @@ int choose_square(const Filter& filter, const Dims& output) {
   for (const int square : {4, 2}) {
     const bool fits = std::min(height, width) >= square;
     if (fits && divide_up(height, square) * divide_up(width, square) >= kFewestSquares)
-      return square;
+      return square == 2 && has_bfloat16 ? 0 : square;
   }
   return 0;
 }
@@ -235,13 +238,14 @@ Step lower_winograd(const Node& node, const Target& target) {
   if (!is_float32(node.input(0)->encoding()) || node.input(1)->type().is_quantized()) return {};
   const std::optional<Filter> filter = Filter::of_conv(node);
   const auto epilogue = TileEpilogue::of(node, conv.epilogue, target.set, /*kernel_adds=*/true);
-  const int square = filter && epilogue ? choose_square(*filter, node.output()->shape()) : 0;
-  // The smaller square saves no more than bfloat16 does, and has far larger weights.
-  if (square == 0 || (square == 2 && target.has_bfloat16())) return {};
+  const int square = filter && epilogue
+                         ? choose_square(*filter, node.output()->shape(), target.has_bfloat16())
+                         : 0;
+  if (square == 0) return {};
   const auto product = std::make_shared<const WinogradProduct>(
       WinogradProduct{{*filter, square, target}, *epilogue, std::vector<float>(filter->inputs())});
   const auto bind = [product, window = conv.window](const StepShapes& shapes) {
-    return WinogradTask(product, {window, shapes.input(0), shapes.output()}, shapes.threads).task();
+    return WinogradTask(product, {window, shapes}, shapes.threads).task();
   };
   return {"winograd_f32" + epilogue->name(), bind, {1, 2}};
 }

@@ -44,8 +44,14 @@ Lookup::Lookup(const LoadOptions& options, kernels::InstructionSet set,
   parts.insert(parts.end(), files.begin(), files.end());
   key_ = digest(parts, workers, stop);
   path_ = entry_path(options.cache_folder, key_);
+}
+
+std::vector<Blob> Lookup::read() {
+  if (path_.empty()) return {};
   use_ = use_entry(path_);
-  stored_ = read_entry(path_, key_, workers, stop);
+  std::optional<std::vector<Blob>> blobs = read_entry(path_, key_, workers_, stop_);
+  is_hit_ = blobs.has_value();
+  return std::move(blobs).value_or(std::vector<Blob>());
 }
 
 std::shared_ptr<const void> Lookup::finish(std::span<const Blob> blobs,
@@ -53,7 +59,7 @@ std::shared_ptr<const void> Lookup::finish(std::span<const Blob> blobs,
   if (path_.empty()) return nullptr;
   std::int64_t bytes = 0;
   for (const Blob& blob : blobs) bytes += blob.size();
-  if (!stored_ && bytes < options_.cache_limit) {
+  if (!is_hit_ && bytes < options_.cache_limit) {
     try {
       write_entry(path_, key_, model_name, blobs, workers_, stop_);
       use_ = use_entry(path_);

@@ -2,7 +2,6 @@
 
 #include <sanderling/model.h>
 
-#include <optional>
 #include <span>
 #include <vector>
 
@@ -21,7 +20,7 @@ class Lookup {
          const Stop& stop);
 
   /// For the Packer. Empty on a miss.
-  std::vector<Blob> stored() const { return stored_.value_or(std::vector<Blob>()); }
+  std::vector<Blob> read();
   /// Stores the blobs after a miss, if the folder takes them. The entry is in use while the result
   /// lives.
   std::shared_ptr<const void> finish(std::span<const Blob> blobs, std::string_view model_name);
@@ -33,7 +32,7 @@ class Lookup {
   std::uint64_t key_ = 0;
   std::filesystem::path path_;
   std::shared_ptr<const void> use_;
-  std::optional<std::vector<Blob>> stored_;
+  bool is_hit_ = false;
 };
 
 }  // namespace sanderling::cache
