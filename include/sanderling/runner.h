@@ -23,7 +23,8 @@ enum class ResizeMode {
 /// its Session and Model alive. A call that throws has changed no input.
 ///
 /// An input is given by set_input(), input_buffer() or bind_input(), and stays given until it is
-/// resized. Invoking with one that is not given throws kMissingInput.
+/// resized, unbound or passed to invoke(). Invoking with one that is not given throws
+/// kMissingInput.
 class SANDERLING_API Runner {
  public:
   struct State;

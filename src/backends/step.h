@@ -66,6 +66,8 @@ struct Task {
   /// Phases that run first, each to its end, and pass their results on in the workspace.
   std::vector<Task> earlier_phases = {};
   RowWork by_rows = {};
+  /// Set if the output is a copy of the bytes this far into operand 0, which may then stand for it.
+  std::optional<std::int64_t> view_offset = {};
   bool takes_pitch = false;  ///< Whether it heeds StepMemory::output_pitch.
 };
 

@@ -23,13 +23,14 @@ std::int64_t physical_memory() {
 struct Free {
   std::shared_ptr<MemoryBudget> budget;
   std::int64_t size;
+  void* block = nullptr;
 
   void refund() {
     if (budget) budget->refund(size);
     budget = nullptr;
   }
-  void operator()(std::byte* data) {
-    std::free(data);
+  void operator()(std::byte* /*data*/) {
+    std::free(block);
     refund();
   }
 };
@@ -42,8 +43,13 @@ Buffer::Buffer(std::int64_t size) : size_(size) {
   // An overcommitting kernel would grant more than it has, and kill the host on first touch.
   const bool possible = size >= 0 && size < physical_memory();
   const std::int64_t alignment = size >= kHugePage ? kHugePage : kCacheLine;
-  void* memory = nullptr;
-  if (!possible || posix_memalign(&memory, alignment, std::max<std::int64_t>(size, 1)) != 0) {
+  // glibc recycles a large block from malloc, but maps a large aligned one afresh each time.
+  std::size_t room = std::max<std::int64_t>(size, 1);
+  if (possible && alignment == kHugePage) free.block = std::malloc(room += kHugePage);
+  if (possible && alignment != kHugePage && posix_memalign(&free.block, alignment, room) != 0)
+    free.block = nullptr;
+  void* memory = free.block;
+  if (memory == nullptr || std::align(alignment, size, memory, room) == nullptr) {
     free.refund();
     fail(ErrorCode::kOutOfMemory, "cannot allocate {} bytes", size);
   }

@@ -1,6 +1,10 @@
 #include "base/hash.h"
 
+#if defined(__x86_64__)
+#include <xxh_x86dispatch.h>
+#else
 #include <xxhash.h>
+#endif
 
 #include <algorithm>
 #include <memory>

@@ -18,14 +18,18 @@
 HWY_BEFORE_NAMESPACE();
 namespace sanderling::kernels::HWY_NAMESPACE {
 
-/// A window one tap wide takes its stride at run time, and kStride is then 1.
-template <typename Arithmetic, int kWidth, int kStride, int kPixels>
+/// A window one tap wide takes its stride at run time, and kStride is then 1. A dilated
+/// one takes only the outputs that lie whole dilations on from `phase`, and `pixels` counts those.
+template <typename Arithmetic, int kWidth, int kStride, bool kDilated, int kPixels>
 class DepthwiseTile {
  public:
-  static void run(const WindowLine& given, const std::byte* packed, const OutputRange& range) {
+  static void run(const WindowLine& given, const std::byte* packed, const OutputRange& range,
+                  std::int64_t phase) {
     const WindowLine line = given;  // A copy, which stores to the output cannot change.
     const Arithmetic arithmetic(range);
+    const std::int64_t spacing = kDilated ? line.dilation : 1;
     for (std::int64_t pixel = 0; pixel < line.pixels; pixel += kPixels) {
+      const std::int64_t place = kDilated ? phase + pixel * spacing : pixel;
       const auto* weights = reinterpret_cast<const Word*>(packed);
       for (std::int64_t next = 0; next < line.channels; next += kLanes) {
         const std::int64_t channel = std::min(next, line.channels - kLanes);
@@ -35,12 +39,13 @@ class DepthwiseTile {
         for (Vector& sum : sums) sum = Load(kWords, header);
         weights += Arithmetic::kHeaderVectors * kLanes;
         for (const std::byte* const* table : line.tables) {
-          slide(table + pixel * line.stride, kWidth == 1 ? line.stride : 1, channel, weights, sums);
+          slide(table + place * line.stride, kWidth == 1 ? line.stride : spacing, channel, weights,
+                sums);
           weights += kWidth * kLanes;
         }
-        Element* output = reinterpret_cast<Element*>(line.output) + pixel * line.channels + channel;
+        Element* output = reinterpret_cast<Element*>(line.output) + place * line.channels + channel;
         SANDERLING_UNROLL
-        for (int p = 0; p < kPixels; ++p, output += line.channels) {
+        for (int p = 0; p < kPixels; ++p, output += spacing * line.channels) {
           if (HWY_LIKELY(pixel + p < line.pixels)) arithmetic.store(sums[p], header, output);
         }
       }
@@ -75,14 +80,27 @@ class DepthwiseTile {
 };
 
 /// Picks the number of pixels at a time that computes the fewest spare ones.
+template <typename Arithmetic, int kWidth, int kStride, bool kDilated>
+auto tile_for(std::int64_t pixels) {
+  const std::int64_t least =
+      std::min({round_up(pixels, 8), round_up(pixels, 7), round_up(pixels, 5)});
+  if (least % 8 == 0) return &DepthwiseTile<Arithmetic, kWidth, kStride, kDilated, 8>::run;
+  if (least % 7 == 0) return &DepthwiseTile<Arithmetic, kWidth, kStride, kDilated, 7>::run;
+  return &DepthwiseTile<Arithmetic, kWidth, kStride, kDilated, 5>::run;
+}
+
 template <typename Arithmetic, int kWidth, int kStride>
 void depthwise_line(const WindowLine& line, const std::byte* weights, const OutputRange& range) {
-  const std::int64_t least =
-      std::min({round_up(line.pixels, 8), round_up(line.pixels, 7), round_up(line.pixels, 5)});
-  auto* run = &DepthwiseTile<Arithmetic, kWidth, kStride, 5>::run;
-  if (least % 7 == 0) run = &DepthwiseTile<Arithmetic, kWidth, kStride, 7>::run;
-  if (least % 8 == 0) run = &DepthwiseTile<Arithmetic, kWidth, kStride, 8>::run;
-  run(line, weights, range);
+  tile_for<Arithmetic, kWidth, kStride, false>(line.pixels)(line, weights, range, 0);
+}
+
+template <typename Arithmetic>
+void dilated_line(const WindowLine& line, const std::byte* weights, const OutputRange& range) {
+  WindowLine part = line;
+  for (std::int64_t phase = 0; phase < std::min(line.dilation, line.pixels); ++phase) {
+    part.pixels = divide_up(line.pixels - phase, line.dilation);
+    tile_for<Arithmetic, 3, 1, true>(part.pixels)(part, weights, range, phase);
+  }
 }
 
 template <typename Arithmetic>
@@ -96,7 +114,8 @@ DepthwiseKernel sliding_depthwise(std::int64_t width, std::int64_t stride) {
 
 template <typename Arithmetic>
 DepthwiseKernels depthwise_kernels() {
-  return {kLanes, &sliding_depthwise<Arithmetic>, &depthwise_line<Arithmetic, 1, 1>};
+  return {kLanes, &sliding_depthwise<Arithmetic>, &dilated_line<Arithmetic>,
+          &depthwise_line<Arithmetic, 1, 1>};
 }
 
 }  // namespace sanderling::kernels::HWY_NAMESPACE

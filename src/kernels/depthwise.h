@@ -12,7 +12,7 @@
 
 namespace sanderling::kernels {
 
-/// A kernel may read the table entries of this many outputs beyond the last.
+/// A kernel may read the table entries of this many outputs, times any dilation, beyond the last.
 inline constexpr std::int64_t kSpareOutputs = 7;
 
 struct WindowLine {
@@ -23,6 +23,7 @@ struct WindowLine {
   std::int64_t pixels;
   std::int64_t channels;
   std::byte* output;
+  std::int64_t dilation = 1;  ///< Along the line. Only DepthwiseKernels::dilated heeds it.
 };
 
 /// There must be at least a vector of channels. If the last vector would overhang, it moves back to
@@ -35,6 +36,8 @@ struct DepthwiseKernels {
   int lanes;
   /// The kernel that slides a window of this width and stride, or null.
   DepthwiseKernel (*sliding)(std::int64_t width, std::int64_t stride);
+  /// Slides a dilated window 3 wide by stride 1, along the outputs that lie one dilation apart.
+  DepthwiseKernel dilated;
   /// Takes a table for each tap, and so any window.
   DepthwiseKernel general;
 };

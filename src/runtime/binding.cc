@@ -33,7 +33,7 @@ class Binder {
         slots_(program.graph->values.size(), -1) {
     // Most bindings hold the whole Program, but one of many must not take room for all of it.
     if (begin > 0) return;
-    binding_.slots.reserve(slots_.size());
+    binding_.slots.reserve(std::min(slots_.size(), 3 * program.instructions.size()));
     binding_.steps.reserve(program.instructions.size());
   }
 
@@ -68,9 +68,10 @@ class Binder {
 
   Binding finish() && {
     find_outgoing();
+    slice_in_place(binding_);
     concatenate_in_place(binding_);
     chain_steps(binding_, options_.threads);
-    for (BoundStep& step : binding_.steps) find_roots(step);
+    for (BoundStep& step : binding_.steps) find_locations(step);
     keep_known_elements();
     find_lifetimes();
     find_expiring();
@@ -171,12 +172,15 @@ class Binder {
     }
   }
 
-  void find_roots(BoundStep& step) const {
-    step.roots.reserve(step.inputs.size() + step.outputs.size());
-    for (const int input : step.inputs)
-      step.roots.push_back(input < 0 ? -1 : binding_.slots[input].root);
+  void find_locations(BoundStep& step) const {
+    step.locations.reserve(step.inputs.size() + step.outputs.size());
+    for (const int input : step.inputs) {
+      step.locations.push_back(
+          input < 0 ? Location{-1}
+                    : Location{binding_.slots[input].root, binding_.slots[input].offset});
+    }
     for (const int output : step.outputs) {
-      step.roots.push_back(output);
+      step.locations.push_back({output, step.output_offset});
       step.allocates |= binding_.slots[output].place == Slot::Place::kDynamic &&
                         step.part != BoundStep::Part::kLater;
     }
@@ -187,7 +191,8 @@ class Binder {
       if (root < 0 || !facts_[root] || !facts_[root]->data || binding_.slots[root].known) return;
       binding_.slots[root].known = std::make_unique<Tensor>(std::move(*facts_[root]->data));
     };
-    for (const BoundStep& step : binding_.steps) std::ranges::for_each(step.roots, keep);
+    for (const BoundStep& step : binding_.steps)
+      std::ranges::for_each(step.locations, keep, &Location::root);
     for (const int index : binding_.outgoing) keep(binding_.slots[index].root);
     std::ranges::for_each(binding_.incoming, keep);
   }
@@ -197,7 +202,7 @@ class Binder {
       lifetimes_.push_back({byte_count(slot.value->dtype(), slot.shape), 0, 0});
     for (int index = 0; index < next_step(); ++index) {
       const BoundStep& step = binding_.steps[index];
-      for (const int root : step.roots) {
+      for (const auto& [root, offset] : step.locations) {
         if (root >= 0) lifetimes_[root].last = index;
       }
       for (const int output : step.outputs) {

@@ -22,7 +22,7 @@ struct Slot {
     kConstant,  ///< In `constant()`, or nowhere if it has been packed.
     kArena,     ///< At `offset`.
     kDynamic,   ///< Allocated just before its step.
-    kAlias,     ///< Wherever slot `root` is.
+    kAlias,     ///< `offset` bytes into slot `root`.
     kNowhere,   ///< Only in a chain's scratch, or as a part of a concatenation.
   };
   const Value* value;
@@ -37,6 +37,11 @@ struct Slot {
   const Tensor* constant() const { return known ? known.get() : value->constant(); }
 };
 
+struct Location {
+  int root;  ///< -1 for an operand left out.
+  std::int64_t offset = 0;
+};
+
 struct BoundStep {
   /// Several steps may each write a part of one output.
   enum class Part { kWhole, kFirst, kLater };
@@ -47,8 +52,8 @@ struct BoundStep {
   std::int64_t workspace_offset = 0;
   int own_output = -1;  ///< The slot of the node's first output, wherever that is written.
   Part part = Part::kWhole;
-  std::vector<int> roots =
-      {};  ///< Of the inputs and then the outputs, so a run need not visit their slots.
+  /// Of the inputs and then the outputs, so a run need not visit their slots.
+  std::vector<Location> locations = {};
   bool allocates = false;                   ///< Whether it is the first to write a dynamic tensor.
   std::int64_t output_offset = 0;           ///< In bytes.
   std::int64_t output_pitch = 0;            ///< See StepMemory.

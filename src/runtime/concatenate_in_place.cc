@@ -51,7 +51,9 @@ class Placer {
     const Slot& operand = binding_.slots[input];
     Slot& root = binding_.slots[operand.root];
     BoundStep* writer = writers_[operand.root];
-    if (!writer || root.place != Slot::Place::kArena || reads_[operand.root] != 1) return nullptr;
+    if (!writer || root.place != Slot::Place::kArena || reads_[operand.root] != 1 ||
+        element_count(operand.shape) != element_count(root.shape))
+      return nullptr;
     if (!is_dense && !(writer->task->takes_pitch && root.shape.back() == operand.shape.back()))
       return nullptr;
     root.place = Slot::Place::kNowhere;

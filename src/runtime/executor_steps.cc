@@ -108,16 +108,16 @@ void Executor::allocate_outputs(const Binding& binding, const BoundStep& step) {
 void Executor::run_task(const Binding& binding, const BoundStep& step, std::byte* arena,
                         const Stop& stop) {
   task_addresses_.clear();
-  for (const int root : step.roots)
-    task_addresses_.push_back(root < 0 ? nullptr : addresses_[root]);
+  for (const auto& [root, offset] : step.locations)
+    task_addresses_.push_back(root < 0 ? nullptr : addresses_[root] + offset);
   std::byte* const* outputs = task_addresses_.data() + step.inputs.size();
   const Workers& workers = environment_.workers;
   const auto run_phase = [&](const Task& phase) {
     workers.pool->run(phase.tiles, workers.threads, stop, [&](const Turn& turn) {
       std::byte* scratch = arena + binding.arena_bytes + turn.slot * binding.scratch_bytes;
       phase.run(turn.tile,
-                {task_addresses_.data(), outputs[0] + step.output_offset, scratch, &stop,
-                 arena + step.workspace_offset, outputs, step.output_pitch, turn.follows});
+                {task_addresses_.data(), outputs[0], scratch, &stop, arena + step.workspace_offset,
+                 outputs, step.output_pitch, turn.follows});
     });
   };
   std::ranges::for_each(step.task->earlier_phases, run_phase);
@@ -132,7 +132,8 @@ void Executor::run_reference(const Binding& binding, const BoundStep& step, cons
       Tensor& tensor = *operand++;
       if (index < 0) continue;
       const Slot& slot = binding.slots[index];
-      point(tensor, slot.value->dtype(), slot.shape, addresses_[slot.root], nullptr);
+      const std::int64_t offset = slot.place == Slot::Place::kAlias ? slot.offset : 0;
+      point(tensor, slot.value->dtype(), slot.shape, addresses_[slot.root] + offset, nullptr);
     }
   }
   evaluate(*step.node, operands.first(step.inputs.size()), operands.last(step.outputs.size()),

@@ -6,6 +6,9 @@
 
 namespace sanderling {
 
+/// Drops the copies of one stretch of a tensor, and lets their readers read it where it lies.
+void slice_in_place(Binding& binding);
+
 /// Lets the steps that make a concatenation's operands write straight into its output.
 void concatenate_in_place(Binding& binding);
 

@@ -45,3 +45,13 @@ def test_winograd_is_accurate_and_can_be_turned_off(save_memory, transformed):
 def test_large_quantized_weights_stay_in_bytes():
     weights = [each for each in onnx.load(DEMO).graph.initializer if np.prod(each.dims) > 1 << 15]
     assert sum("_w8" in kernel for kernel in kernels_of(sl.load(DEMO))) == len(weights)
+
+
+def test_bf16_is_off_by_default_and_errs_by_under_a_hundredth():
+    data, inputs = with_float_weights(DEMO), [seeded((1, 3, 224, 224))]
+    assert not any("bf16" in kernel for kernel in kernels_of(sl.load(data)))
+    model = sl.load(data, precision="bf16")
+    has_instructions = model.plan().instruction_set == "avx512_bf16"
+    assert any("bf16" in kernel for kernel in kernels_of(model)) == has_instructions
+    (expected,) = run_onnxruntime(data, inputs)
+    assert distance(run_in_order(model, inputs)[0], expected) <= 1e-2 * np.abs(expected).max()

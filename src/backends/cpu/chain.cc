@@ -16,10 +16,11 @@ namespace {
 constexpr std::int64_t kCacheBytes = 768 << 10;
 constexpr std::int64_t kRowBytes = 320 << 10;
 constexpr std::int64_t kTilesPerThread = 2;
-/// Costs in cycles: threads meeting, a link's call, and a byte that leaves a core's cache and
-/// returns.
+/// Costs in cycles: threads meeting, a link's call, a byte moved, and a byte that leaves a core's
+/// cache and returns.
 constexpr double kBarrier = 3000;
 constexpr double kCall = 200;
+constexpr double kMove = 1.0 / 24;
 constexpr double kSpill = 1.0 / 12;
 
 /// Some rows of each link's output, within one image.
@@ -67,8 +68,9 @@ Rows rows_needed(std::span<const Link> links, Range outputs, const Rows& held = 
 struct Cut {
   std::int64_t tiles = 1;
   std::int64_t held_bytes = 0;
-  double cycles = 0;        // Of one image, with no row made twice.
-  double fresh_cycles = 0;  // What a tile costs more if it follows none.
+  std::int64_t kept_bytes = 0;  // From the tile before.
+  double cycles = 0;            // Of one image, with no row made twice.
+  double fresh_cycles = 0;      // What a tile costs more if it follows none.
 
   Cut(std::span<const Link> links, int threads) {
     const std::int64_t height = links.back().height;
@@ -88,6 +90,7 @@ struct Cut {
     for (std::size_t i = 0; i + 1 < links.size(); ++i) {
       held_bytes += needed[i].count * links[i].row_bytes;
       const std::int64_t overlap = std::max<std::int64_t>(before[i].end() - needed[i].first, 0);
+      kept_bytes += overlap * links[i].row_bytes;
       fresh_cycles += links[i].work.cycles * static_cast<double>(overlap);
     }
   }
@@ -178,7 +181,8 @@ double chain_saving(std::span<const Link> links, int threads) {
   const auto images = static_cast<double>(links.back().images);
   const double tiles = static_cast<double>(cut.tiles) * images;
   const double others = threads - 1;
-  double saving = -kCall * tiles * static_cast<double>(links.size());
+  double saving = -tiles * (kCall * static_cast<double>(links.size()) +
+                            kMove * static_cast<double>(cut.kept_bytes));
   std::int64_t weight_bytes = 0;
   for (const Link& link : links) {
     weight_bytes += link.work.weight_bytes;

@@ -1,7 +1,6 @@
 #include "backends/cpu/copy_task.h"
 
 #include <algorithm>
-#include <cstring>
 #include <memory>
 
 #include "backends/cpu/loop_nest.h"
@@ -46,7 +45,7 @@ class CopyTask {
     Task task = {self->tiles_ / together, [=](std::int64_t tile, const StepMemory& memory) {
                    for (std::int64_t i = 0; i < together; ++i) self->run_tile(tile + i, memory);
                  }};
-    if (self->is_one_stretch()) task.run = self->stretch_copy();
+    task.view_offset = self->view_offset();
     if (!self->makes_rows_) return task;
     const std::int64_t all_rows = self->output_[0] * self->output_[1];
     const auto run = [=](Range rows, const StepMemory& memory) {
@@ -70,20 +69,12 @@ class CopyTask {
     std::int64_t end_tile;
   };
 
-  bool is_one_stretch() const {
+  std::optional<std::int64_t> view_offset() const {
     const Part& part = parts_.front();
-    return tiles_ == 1 && part.operand != Copy::kFiller && part.nest.sizes()[2] == part.cells &&
-           part.nest.column_stride(1) == 1;
-  }
-
-  /// Small models are full of these, and the walk would cost more than the copy.
-  decltype(Task::run) stretch_copy() const {
-    return
-        [operand = parts_[0].operand, offset = parts_[0].input_offset * element_size_,
-         bytes = parts_[0].cells * element_size_](std::int64_t /*tile*/, const StepMemory& memory) {
-          if (memory.inputs[operand])
-            std::memcpy(memory.output, memory.inputs[operand] + offset, bytes);
-        };
+    const bool is_one_stretch =
+        part.nest.sizes()[2] == part.cells && part.nest.column_stride(1) == 1;
+    if (parts_.size() > 1 || part.operand != 0 || !is_one_stretch) return std::nullopt;
+    return part.input_offset * element_size_;
   }
 
   bool has_every_row(const Shape& shape) const {

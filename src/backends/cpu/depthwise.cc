@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <bit>
+#include <memory>
 #include <ranges>
 #include <utility>
 
@@ -77,6 +78,21 @@ std::optional<Blob> pack(const Filter& filter, std::int64_t lanes, const Target&
   });
 }
 
+/// Null if there is none, or too few outputs lie a dilation apart to repay it.
+kernels::DepthwiseKernel sliding_kernel(const kernels::DepthwiseKernels& family,
+                                        const WindowGeometry& geometry) {
+  const ops::WindowAxis& across = geometry.columns;
+  if (across.dilation == 1) return family.sliding(across.size, across.stride);
+  const bool suits = across.size == 3 && across.stride == 1 && across.dilation <= kLineGranule &&
+                     geometry.output[2] >= 4 * across.dilation;
+  return suits ? family.dilated : nullptr;
+}
+
+struct Layer {
+  Blob weights;
+  TileEpilogue epilogue;
+};
+
 }  // namespace
 
 Step lower_depthwise(const Node& node, const Target& target) {
@@ -89,20 +105,21 @@ Step lower_depthwise(const Node& node, const Target& target) {
   if (epilogue && family) blob = pack(*filter, family->lanes, target);
   if (!blob) return {};
 
-  const ops::WindowAxis& across = conv.window.axes[1];
-  const auto sliding = across.dilation == 1 ? family->sliding(across.size, across.stride) : nullptr;
-  const LineWork work = [kernel = sliding ? sliding : family->general, epilogue = *epilogue,
-                         weights = *blob](const kernels::WindowLine& line, const LinePlace& place,
-                                          const StepMemory& memory) {
-    kernel(line, weights.data(), epilogue.range());
-    epilogue.finish(memory, place.offset, {line.pixels, line.channels}, line.channels);
-  };
   const Encoding& input = filter->input_encoding();
   const auto cycles =
       static_cast<double>(divide_up(filter->channels(), family->lanes) * (filter->depth() + 3));
-  const WindowLineOptions options = {real_zero(input), sliding != nullptr, cycles};
-  const auto bind = [=, window = conv.window](const StepShapes& shapes) {
-    return window_line_task({window, shapes}, options, shapes.threads, work);
+  const auto bind = [window = conv.window, family = *family, padding = real_zero(input), cycles,
+                     layer = std::make_shared<const Layer>(Layer{*blob, *epilogue})](
+                        const StepShapes& shapes) {
+    const WindowGeometry geometry(window, shapes);
+    const kernels::DepthwiseKernel sliding = sliding_kernel(family, geometry);
+    const LineWork work = [kernel = sliding ? sliding : family.general, layer](
+                              const kernels::WindowLine& line, const LinePlace& place,
+                              const StepMemory& memory) {
+      kernel(line, layer->weights.data(), layer->epilogue.range());
+      layer->epilogue.finish(memory, place.offset, {line.pixels, line.channels}, line.channels);
+    };
+    return window_line_task(geometry, {padding, sliding != nullptr, cycles}, shapes.threads, work);
   };
   return {fmt::format("depthwise_{}{}", type_name(input), epilogue->name()), bind, {1, 2}};
 }

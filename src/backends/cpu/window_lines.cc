@@ -16,12 +16,14 @@ class WindowLines {
               LineWork work)
       : geometry_(geometry),
         work_(std::move(work)),
-        grid_(geometry.output_pixels(), {options.cycles_per_pixel, threads, kGranule, kMostPixels}),
+        grid_(geometry.output_pixels(),
+              {options.cycles_per_pixel, threads, kLineGranule, kMostPixels}),
         rows_(geometry.rows, geometry.input[1], grid_.most_rows()),
         columns_(geometry.columns, geometry.input[2], grid_.most_columns()),
         pixel_bytes_(geometry.input[3] * std::ssize(options.padding.bytes())),
         tables_in_row_(options.slides ? 1 : geometry.columns.size),
-        width_(columns_.places(grid_.most_columns() + kernels::kSpareOutputs)),
+        spare_outputs_(kernels::kSpareOutputs * (options.slides ? geometry.columns.dilation : 1)),
+        width_(columns_.places(grid_.most_columns() + spare_outputs_)),
         entries_(checked_multiply(rows_.places(grid_.most_rows()), width_)),
         padding_(pixel_bytes_) {
     const std::span<const std::byte> element = options.padding.bytes();
@@ -57,13 +59,12 @@ class WindowLines {
   }
 
  private:
-  static constexpr std::int64_t kGranule = 8;
   static constexpr std::int64_t kMostPixels = 1024;  // Keeps the tables in the nearest cache.
 
   std::int64_t tables() const { return geometry_.rows.size * tables_in_row_; }
 
   void point_at(Pixel image, Box box, Pixel* patch) const {
-    box.columns.count += kernels::kSpareOutputs;
+    box.columns.count += spare_outputs_;
     walk_patch(
         rows_, columns_, box, geometry_.input[2],
         [&](std::int64_t line, Range places, std::int64_t pixel) {
@@ -94,7 +95,8 @@ class WindowLines {
            columns_.output_step(),
            box.columns.count,
            channels,
-           memory.output + pixel * pixel_bytes_},
+           memory.output + pixel * pixel_bytes_,
+           geometry_.columns.dilation},
           {box.rows.first + row, box.columns, pixel * channels, reinterpret_cast<std::byte*>(next)},
           memory);
   }
@@ -106,6 +108,7 @@ class WindowLines {
   PatchAxis columns_;
   std::int64_t pixel_bytes_;
   std::int64_t tables_in_row_;
+  std::int64_t spare_outputs_;
   std::int64_t width_;
   std::int64_t entries_;
   std::vector<std::byte> padding_;

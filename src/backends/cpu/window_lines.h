@@ -9,6 +9,10 @@
 
 namespace sanderling::cpu {
 
+/// Lines are cut at multiples of this. A window that slides may be dilated by no more, nor by more
+/// than a line's length.
+inline constexpr std::int64_t kLineGranule = 8;
+
 struct WindowLineOptions {
   /// The value of each channel in the padding. Its size is that of an element.
   Tensor padding;

@@ -29,6 +29,9 @@ TEST(Dim, CancelsWhatWindowsAndReshapesDo) {
 TEST(Dim, ClaimsNothingThatItCannotProve) {
   EXPECT_NE(floor_divide(kA, 2) * 2, kA);
   EXPECT_NE(broadcast(kA, kB), kA);
+  EXPECT_EQ(broadcast(broadcast(kA, kB), broadcast(kB, kA)), broadcast(kA, kB));
+  EXPECT_EQ(broadcast(kB, broadcast(kA, kB)), broadcast(kA, kB));
+  EXPECT_NE(broadcast(broadcast(kA, kB) + 1, kA), broadcast(kA, kB) + 1);
   EXPECT_FALSE(provably_differ(kA, kB));
   EXPECT_FALSE((kA - 1).is_non_negative());
 }

@@ -16,8 +16,9 @@ std::vector<Unary> tuned_unaries() {
   using enum Unary::Function;
   std::vector<Unary> functions = {{kClamp, -1, 6}, {kClamp, 2, 1}, {kHardSigmoid, 0.2F, 0.5F}};
   for (const auto function :
-       {kAbs, kCeil, kElu, kErf, kExp, kFloor, kGelu, kGeluTanh, kHardSwish, kLeakyRelu, kLog,
-        kNegate, kReciprocal, kRound, kRsqrt, kSigmoid, kSqrt, kSwish, kTanh}) {
+       {kAbs,        kCeil,      kElu,       kErf,     kExp,  kFloor,    kGelu,
+        kGeluTanh,   kHardSwish, kLeakyRelu, kLog,     kMish, kSoftplus, kNegate,
+        kReciprocal, kRound,     kRsqrt,     kSigmoid, kSqrt, kSwish,    kTanh}) {
     functions.push_back({function, 0.3F});
   }
   return functions;
@@ -65,6 +66,18 @@ TEST(Kernels, Unary) {
     Value* x = c.input(is_quantized ? any_bytes(c) : Encoding(), shape);
     c.expect_agreement(c.builder().add(op, {x}, is_quantized ? any_bytes(c) : Encoding()), "",
                        is_quantized ? 0 : 1e-6);
+  });
+}
+
+TEST(Kernels, BinaryWithOneShortRow) {
+  for_each_seed(30, [](KernelCase& c) {
+    const bool is_quantized = c.chance();
+    const auto encoding = [&] { return is_quantized ? any_bytes(c) : Encoding(); };
+    const std::int64_t length = c.between(2, 33);
+    Value* x = c.input(encoding(), {c.between(60, 2000), length});
+    c.expect_agreement(c.builder().add(Binary{Binary::Function::kSubtract},
+                                       {x, c.input(encoding(), {length})}, encoding()),
+                       "subtract");
   });
 }
 

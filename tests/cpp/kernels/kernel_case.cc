@@ -101,6 +101,15 @@ void KernelCase::expect_agreement(Value* result, std::string_view kernel, double
   }
 }
 
+void KernelCase::expect_bfloat16_agreement(Value* result, double tolerance) {
+  builder_.output(result);
+  const Program program = lower_graph(*graph_, kernels::InstructionSet::kAvx512Bf16, true);
+  ASSERT_THAT(report_steps(program, {}).back().kernel, testing::HasSubstr("bf16"));
+  const Tensor actual = run_program(program, inputs_).front();
+  ASSERT_TRUE(close(actual, run_reference(*graph_, inputs_).front(), tolerance));
+  ASSERT_TRUE(close(run_program(program, inputs_, 3).front(), actual));
+}
+
 void for_each_seed(int seeds, const std::function<void(KernelCase&)>& check) {
   if (kernels::available_instruction_sets().size() == 1) GTEST_SKIP() << "no SIMD target runs here";
   for (int seed = 0; seed < seeds && !testing::Test::HasFailure(); ++seed) {

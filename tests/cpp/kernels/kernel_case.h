@@ -37,6 +37,7 @@ class KernelCase : public Random {
   /// Expects a kernel whose name starts with `kernel`, a result within `tolerance` of the
   /// reference's, and the same bits on any number of threads.
   void expect_agreement(Value* result, std::string_view kernel, double tolerance = 0);
+  void expect_bfloat16_agreement(Value* result, double tolerance);
 
  private:
   std::shared_ptr<Graph> graph_;

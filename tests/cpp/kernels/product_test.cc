@@ -1,6 +1,7 @@
 #include <cmath>
 #include <limits>
 
+#include "base/half.h"
 #include "graph/elements.h"
 #include "kernel_case.h"
 #include "ops/conv.h"
@@ -100,6 +101,46 @@ TEST(Kernels, FewOutputChannels) {
   for_each_seed(40, [](KernelCase& c) {
     const ops::Window window = c.window(c.between(1, 3), c.between(2, 5));
     check_conv(c, {image(c, c.between(5, 35)), c.between(1, 4), 1, window}, "conv");
+  });
+}
+
+TEST(Kernels, WidthsThatPairsFill) {
+  for_each_seed(40, [](KernelCase& c) {
+    const ops::Window window = c.window(c.between(1, 3), c.between(1, 3));
+    check_conv(c, {image(c, 2 * c.between(6, 20)), c.pick({4, 7, 8, 12, 21, 24, 40}), 1, window},
+               "");
+  });
+}
+
+TEST(Kernels, DilatedDepthwise) {
+  for_each_seed(40, [](KernelCase& c) {
+    ops::Window window = {{{{3}, {3}}}, ops::Window::Padding::kSameUpper};
+    for (ops::WindowAxis& axis : window.axes) axis.dilation = c.between(2, 9);
+    const std::int64_t channels = c.between(16, 40);
+    check_conv(
+        c, {{1, c.between(1, 6), c.pick({9, 33, 41, 1100}), channels}, channels, channels, window},
+        "depthwise");
+  });
+}
+
+/// Operands that bfloat16 holds exactly leave only the rounding of the sums.
+TEST(Kernels, BFloat16) {
+  if (kernels::available_instruction_sets().back() != kernels::InstructionSet::kAvx512Bf16)
+    GTEST_SKIP() << "the processor has no bfloat16";
+  for_each_seed(60, [](KernelCase& c) {
+    const auto coarse = [&](const Shape& shape) {
+      Tensor tensor = c.tensor(DType::kFloat32, shape);
+      for (float& x : tensor.mutable_values<float>()) x = from_bfloat16(to_bfloat16(x));
+      return tensor;
+    };
+    const Shape weights = {c.pick({16, 17, 70, 300}), c.pick({1, 2}), c.pick({1, 2, 3}),
+                           c.pick({16, 17, 33, 130})};
+    const ops::Conv conv = {c.window(weights[1], weights[2])};
+    Value* x = c.input({}, coarse(image(c, weights[3])));
+    Value* y =
+        c.builder().add(conv, {x, c.builder().constant(coarse(weights)),
+                               c.builder().constant(c.tensor(DType::kFloat32, {weights[0]}))});
+    c.expect_bfloat16_agreement(y, product_tolerance({}, element_count(weights) / weights[0]));
   });
 }
 

@@ -1,6 +1,7 @@
 #include <cmath>
 #include <limits>
 
+#include "ops/cast.h"
 #include "ops/logic.h"
 #include "ops/matmul.h"
 #include "ops/reduce.h"
@@ -21,6 +22,21 @@ Value* deviation(Sketch& s, Value* x, std::int64_t axis = -1) {
 
 Value* erf_gate(Sketch& s, Value* x, double divisor = std::sqrt(2.0)) {
   return s.binary(kAdd, s.unary(kErf, s.binary(kDivide, x, s.number(divisor))), s.number(1));
+}
+
+TEST(FuseScaledSums, TakesOnlyWhatVariesAlongARow) {
+  const auto plan = [](const Shape& offsets, const Shape& scales, const Shape& bias) {
+    Sketch s;
+    const Encoding integers = {DType::kInt32};
+    Value* sums = s.binary(kSubtract, s.input({4, 5}, integers), s.input(offsets, integers));
+    Value* scaled = s.binary(kMultiply, s.add(ops::Cast{DType::kFloat32}, {sums}), s.input(scales));
+    return s.plan({s.binary(kAdd, s.input(bias), scaled)});
+  };
+  EXPECT_EQ(plan({5}, {1, 5}, {5}), "scale_sums");
+  EXPECT_EQ(plan({5}, {}, {4, 5}), "scale_sums add");
+  EXPECT_EQ(plan({4, 1}, {5}, {5}), "subtract:int32 scale_sums");
+  EXPECT_EQ(plan({5}, {4, 1}, {5}), "subtract:int32 cast multiply add");
+  EXPECT_EQ(plan({5}, {1, 1, 5}, {5}), "subtract:int32 cast multiply add");
 }
 
 TEST(RecognizeNorms, LayerAndRootMeanSquare) {
