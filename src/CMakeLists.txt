@@ -29,6 +29,8 @@ set_property(SOURCE runtime/model.cc
 file(GLOB dot_kernels kernels/*_bytes.cc kernels/*_words.cc kernels/*_bfloat16.cc)
 set_property(SOURCE ${dot_kernels}
              PROPERTY COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-fno-tree-coalesce-vars>)
+# Sanitizer builds are quickest unoptimised, but the kernels then take very long to build and to run.
+set_property(SOURCE ${kernels} APPEND PROPERTY COMPILE_OPTIONS $<$<CONFIG:Debug>:-O1>)
 if(SANDERLING_ONE_TARGET)
   target_compile_definitions(sanderling_objects PRIVATE SANDERLING_ONE_TARGET)
 endif()

@@ -34,9 +34,9 @@ TEST(FuseScaledSums, TakesOnlyWhatVariesAlongARow) {
   };
   EXPECT_EQ(plan({5}, {1, 5}, {5}), "scale_sums");
   EXPECT_EQ(plan({5}, {}, {4, 5}), "scale_sums add");
-  EXPECT_EQ(plan({4, 1}, {5}, {5}), "subtract:int32 scale_sums");
-  EXPECT_EQ(plan({5}, {4, 1}, {5}), "subtract:int32 cast multiply add");
-  EXPECT_EQ(plan({5}, {1, 1, 5}, {5}), "subtract:int32 cast multiply add");
+  EXPECT_EQ(plan({4, 1}, {5}, {5}), "subtract scale_sums");
+  EXPECT_EQ(plan({5}, {4, 1}, {5}), "subtract cast multiply add");
+  EXPECT_EQ(plan({5}, {1, 1, 5}, {5}), "subtract cast multiply add");
 }
 
 TEST(RecognizeNorms, LayerAndRootMeanSquare) {
