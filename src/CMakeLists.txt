@@ -31,6 +31,21 @@ set_property(SOURCE ${dot_kernels}
              PROPERTY COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-fno-tree-coalesce-vars>)
 # Sanitizer builds are quickest unoptimised, but the kernels then take very long to build and to run.
 set_property(SOURCE ${kernels} APPEND PROPERTY COMPILE_OPTIONS $<$<CONFIG:Debug>:-O1>)
+# Sanitizer builds compile each folder as one file, in a third of the time. So private names must
+# differ within a folder, but for the tables of rules.
+if(SANDERLING_SANITIZE)
+  set_target_properties(sanderling_objects PROPERTIES
+      UNITY_BUILD ON UNITY_BUILD_MODE GROUP UNITY_BUILD_UNIQUE_ID kRules)
+  foreach(source IN LISTS sources)
+    cmake_path(RELATIVE_PATH source OUTPUT_VARIABLE relative)
+    cmake_path(GET relative PARENT_PATH folder)
+    string(MAKE_C_IDENTIFIER ${folder} group)
+    set_property(SOURCE ${source} PROPERTY UNITY_GROUP ${group})
+  endforeach()
+  # These bring in enumerators whose names other enumerations have too.
+  file(GLOB apart ops/reduce.cc ops/linear_attention.cc formats/*/rules/reduction.cc)
+  set_property(SOURCE ${apart} PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
+endif()
 if(SANDERLING_ONE_TARGET)
   target_compile_definitions(sanderling_objects PRIVATE SANDERLING_ONE_TARGET)
 endif()

@@ -31,7 +31,9 @@ def check(model, expected, folder, **options):
     """Loads through the cache, and returns the Model, which keeps its entry in use."""
     source = model.SerializeToString() if isinstance(model, onnx.ModelProto) else model
     loaded = sl.load(source, cache_folder=folder, **options)
-    np.testing.assert_allclose(run_in_order(loaded, [X])[0], expected, atol=1e-4)
+    np.testing.assert_allclose(
+        run_in_order(loaded, [X])[0], expected, atol=1e-5 * np.abs(expected).max()
+    )
     return loaded
 
 

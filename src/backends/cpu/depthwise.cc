@@ -88,7 +88,7 @@ kernels::DepthwiseKernel sliding_kernel(const kernels::DepthwiseKernels& family,
   return suits ? family.dilated : nullptr;
 }
 
-struct Layer {
+struct DepthwiseLayer {
   Blob weights;
   TileEpilogue epilogue;
 };
@@ -109,8 +109,8 @@ Step lower_depthwise(const Node& node, const Target& target) {
   const auto cycles =
       static_cast<double>(divide_up(filter->channels(), family->lanes) * (filter->depth() + 3));
   const auto bind = [window = conv.window, family = *family, padding = real_zero(input), cycles,
-                     layer = std::make_shared<const Layer>(Layer{*blob, *epilogue})](
-                        const StepShapes& shapes) {
+                     layer = std::make_shared<const DepthwiseLayer>(
+                         DepthwiseLayer{*blob, *epilogue})](const StepShapes& shapes) {
     const WindowGeometry geometry(window, shapes);
     const kernels::DepthwiseKernel sliding = sliding_kernel(family, geometry);
     const LineWork work = [kernel = sliding ? sliding : family.general, layer](

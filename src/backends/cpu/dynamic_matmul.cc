@@ -17,7 +17,7 @@
 namespace sanderling::cpu {
 namespace {
 
-constexpr std::int64_t kWordBytes = 4;
+constexpr std::int64_t kPanelWord = 4;
 
 struct ByteOperands {
   std::int32_t a_zero_point;
@@ -54,11 +54,11 @@ class DynamicMatMul {
               {static_cast<double>(words_ + 8) * settings_.gemm.usual_panel / 2, shapes.threads,
                /*granule=*/12}),
         panel_bytes_((words_ + 2) * settings_.gemm.widest_panel * settings_.gemm.lanes *
-                     kWordBytes) {}
+                     kPanelWord) {}
 
   /// The scratch holds a panel, a pointer to each row and, for bytes, the rows as words.
   Task task() const {
-    const std::int64_t row_bytes = sizeof(void*) + (settings_.bytes ? words_ * kWordBytes : 0);
+    const std::int64_t row_bytes = sizeof(void*) + (settings_.bytes ? words_ * kPanelWord : 0);
     return {grid_.tiles(), *this, panel_bytes_ + grid_.most_columns() * row_bytes};
   }
 
@@ -96,16 +96,16 @@ class DynamicMatMul {
     auto* words = reinterpret_cast<std::byte*>(rows.data() + rows.size());
     for (const std::byte*& row : rows) {
       settings_.bytes->center({row, words, {1, depth_}, 0}, settings_.bytes->a_zero_point);
-      row = std::exchange(words, words + words_ * kWordBytes);
+      row = std::exchange(words, words + words_ * kPanelWord);
     }
   }
 
   void pack_bytes(const StepMemory& memory, const std::byte* b, Range panel) const {
     const ByteOperands& bytes = *settings_.bytes;
     const std::int64_t width = round_up(panel.count, settings_.gemm.lanes);
-    std::memset(memory.scratch, 0, (words_ + 2) * width * kWordBytes);
+    std::memset(memory.scratch, 0, (words_ + 2) * width * kPanelWord);
     std::fill_n(reinterpret_cast<float*>(memory.scratch) + width, width, bytes.scale);
-    auto* halves = reinterpret_cast<std::int16_t*>(memory.scratch + 2 * width * kWordBytes);
+    auto* halves = reinterpret_cast<std::int16_t*>(memory.scratch + 2 * width * kPanelWord);
     const std::int64_t depth_stride = settings_.transpose_b ? 1 : columns_;
     const std::int64_t column_stride = settings_.transpose_b ? depth_ : 1;
     const int flip = bytes.b.flip;
@@ -121,16 +121,16 @@ class DynamicMatMul {
 
   void pack_floats(const StepMemory& memory, const std::byte* b, Range panel) const {
     const std::int64_t width = round_up(panel.count, settings_.gemm.lanes);
-    std::memset(memory.scratch, 0, (width == panel.count ? 1 : depth_ + 1) * width * kWordBytes);
+    std::memset(memory.scratch, 0, (width == panel.count ? 1 : depth_ + 1) * width * kPanelWord);
     if (settings_.has_bias) {
-      std::memcpy(memory.scratch, memory.input<float>(2) + panel.first, panel.count * kWordBytes);
+      std::memcpy(memory.scratch, memory.input<float>(2) + panel.first, panel.count * kPanelWord);
     }
     const std::int64_t depth_stride = settings_.transpose_b ? 1 : columns_;
     const std::int64_t column_stride = settings_.transpose_b ? depth_ : 1;
-    settings_.gather({b + panel.first * column_stride * kWordBytes,
+    settings_.gather({b + panel.first * column_stride * kPanelWord,
                       depth_stride,
                       column_stride,
-                      memory.scratch + width * kWordBytes,
+                      memory.scratch + width * kPanelWord,
                       width,
                       {depth_, panel.count}});
   }
@@ -195,7 +195,7 @@ Step lower_dynamic_matmul(const Node& node, const Target& target) {
   const std::optional<ByteOperands> bytes = byte_operands(node, target.set);
   if (!epilogue || (!bytes && !std::ranges::all_of(node.inputs, is_float_or_absent))) return {};
   const Settings settings = {bytes ? word_gemm(target.set) : float_gemm(target.set),
-                             kernels::copy_kernels(target.set).gather(kWordBytes),
+                             kernels::copy_kernels(target.set).gather(kPanelWord),
                              *epilogue,
                              op.transpose_b,
                              node.input(2) != nullptr,

@@ -10,7 +10,7 @@ namespace {
 
 using enum BinaryFunction;
 
-constexpr float kDefaultEpsilon = 1e-5F;
+constexpr float kGroupNormEpsilon = 1e-5F;
 
 Results bias_add(Operator& op) {
   return formats::combine(op.builder(), kAdd, std::vector{op.input(0), op.input(1), op.input(2)});
@@ -36,7 +36,7 @@ Value* normalize_groups(Operator& op, Value* x) {
   const Dims sizes = ops::axis_sizes(x);
   Value* rows = ops::reshape(
       builder, x, {sizes[0], groups, floor_divide(sizes[1], groups) * sizes[2] * sizes[3]});
-  const ops::Norm norm{/*subtract_mean=*/true, op.real("epsilon", kDefaultEpsilon)};
+  const ops::Norm norm{/*subtract_mean=*/true, op.real("epsilon", kGroupNormEpsilon)};
   Value* y = builder.add(ops::Reshape{}, {formats::normalize_axes(builder, norm, rows, 2),
                                           ops::sizes(builder, x, sizes)});
   const auto for_channels = [&](int index) {

@@ -157,14 +157,14 @@ Value* swish(Operator& op, Value* x) {
   return ops::binary(builder, kMultiply, x, gate);
 }
 
-using Activation = Value* (*)(Operator& op, Value* x);
+using ActivationRule = Value* (*)(Operator& op, Value* x);
 
-template <Activation Activate>
+template <ActivationRule Activate>
 Results activation(Operator& op) {
   return Activate(op, op.input(0));
 }
 
-template <Activation Activate>
+template <ActivationRule Activate>
 Results gated(Operator& op) {
   Builder& builder = op.builder();
   Value* gate = op.input(0);

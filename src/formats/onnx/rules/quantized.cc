@@ -33,7 +33,7 @@ Value* operand(Operator& op, int index) {
 }
 
 template <BinaryFunction Function>
-Results binary(Operator& op) {
+Results quantized_binary(Operator& op) {
   Value* a = operand(op, 0);
   return op.builder().add(ops::Binary{Function}, {a, operand(op, 3)},
                           read_result(op, 6, a->dtype()));
@@ -48,7 +48,7 @@ Value* unary(Operator& op, const ops::Unary& function) {
 
 Results sigmoid(Operator& op) { return unary(op, {UnaryFunction::kSigmoid}); }
 
-Results leaky_relu(Operator& op) {
+Results quantized_leaky_relu(Operator& op) {
   return unary(op, {UnaryFunction::kLeakyRelu, op.real("alpha", 0.01F)});
 }
 
@@ -90,7 +90,7 @@ Results quantized_where(Operator& op) {
                          ops::quantize(builder, operand(op, 4), result));
 }
 
-Results concat(Operator& op) {
+Results quantized_concat(Operator& op) {
   const Value* first = op.encoded_input(2);
   const Encoding result = read_result(op, 0, first->dtype());
   std::vector<Value*> parts;
@@ -101,12 +101,12 @@ Results concat(Operator& op) {
 }
 
 constexpr Rule kRules[] = {
-    {"com.microsoft.QLinearAdd", binary<BinaryFunction::kAdd>},
+    {"com.microsoft.QLinearAdd", quantized_binary<BinaryFunction::kAdd>},
     {"com.microsoft.QLinearAveragePool", quantized_average_pool},
-    {"com.microsoft.QLinearConcat", concat},
+    {"com.microsoft.QLinearConcat", quantized_concat},
     {"com.microsoft.QLinearGlobalAveragePool", global_average_pool},
-    {"com.microsoft.QLinearLeakyRelu", leaky_relu},
-    {"com.microsoft.QLinearMul", binary<BinaryFunction::kMultiply>},
+    {"com.microsoft.QLinearLeakyRelu", quantized_leaky_relu},
+    {"com.microsoft.QLinearMul", quantized_binary<BinaryFunction::kMultiply>},
     {"com.microsoft.QLinearReduceMean", quantized_mean},
     {"com.microsoft.QLinearSigmoid", sigmoid},
     {"com.microsoft.QLinearSoftmax", quantized_softmax},
