@@ -25,6 +25,11 @@ struct nanobind::detail::type_caster<std::string> {
   NB_TYPE_CASTER(std::string, const_name("str"))
 
   bool from_python(handle source, std::uint32_t, cleanup_list*) noexcept {
+    if (PyUnicode_Check(source.ptr()) && PyUnicode_IS_COMPACT_ASCII(source.ptr())) {
+      value.assign(static_cast<const char*>(PyUnicode_DATA(source.ptr())),
+                   PyUnicode_GET_LENGTH(source.ptr()));
+      return true;
+    }
     const auto encoded =
         steal<bytes>(PyUnicode_AsEncodedString(source.ptr(), "utf-8", "surrogateescape"));
     if (!encoded.is_valid()) {
@@ -75,6 +80,11 @@ inline bool holds_bytes(nb::handle source) {
 class BorrowedBytes {
  public:
   BorrowedBytes(nb::handle object, std::string_view name);
+  /// Also asks for the shape and the type. It holds nothing if the memory is not contiguous.
+  explicit BorrowedBytes(nb::handle array) {
+    if (PyObject_GetBuffer(array.ptr(), &buffer_, PyBUF_C_CONTIGUOUS | PyBUF_FORMAT) != 0)
+      PyErr_Clear();
+  }
   BorrowedBytes(const BorrowedBytes&) = delete;
   BorrowedBytes& operator=(const BorrowedBytes&) = delete;
   ~BorrowedBytes() { PyBuffer_Release(&buffer_); }
@@ -82,6 +92,7 @@ class BorrowedBytes {
   std::span<const std::byte> bytes() const {
     return {static_cast<const std::byte*>(buffer_.buf), static_cast<std::size_t>(buffer_.len)};
   }
+  const Py_buffer& buffer() const { return buffer_; }
 
  private:
   Py_buffer buffer_{};

@@ -38,15 +38,18 @@ Session make_session(const Model& model, const nb::kwargs& given) {
   return model.session(options);
 }
 
-nb::list run(Session& session, const nb::dict& packed, nb::handle signature, nb::handle outputs,
-             const nb::tuple& stopping) {
+/// Unless they are packed, gives None for inputs that need to be.
+nb::object run(Session& session, nb::handle given, bool are_packed, nb::handle signature,
+               nb::handle outputs, const nb::tuple& stopping) {
+  const std::optional<BorrowedInputs> inputs =
+      are_packed ? BorrowedInputs(nb::cast<nb::dict>(given)) : BorrowedInputs::plain(given);
+  if (!inputs) return nb::none();
   RunOptions options = to_run_options(stopping, outputs);
   options.signature = optional_text(signature, "signature");
-  const BorrowedInputs inputs(packed);
-  nb::list results;
+  nb::dict results;
   for (const auto& [name, tensor] :
-       without_gil([&] { return session.run(inputs.views(), options); })) {
-    results.append(nb::make_tuple(name, pack(tensor)));
+       without_gil([&] { return session.run(inputs->views(), options); })) {
+    results[nb::cast(name)] = to_array(tensor);
   }
   return results;
 }
@@ -99,7 +102,7 @@ void bind_session(nb::module_& module) {
       .def("cancelled", &CancelToken::cancelled, "Whether `cancel` has been called.");
 
   nb::class_<Session>(module, "Session")
-      .def("run", run, nb::arg(), nb::arg().none(), nb::arg().none(), nb::arg())
+      .def("run", run, nb::arg().none(), nb::arg(), nb::arg().none(), nb::arg().none(), nb::arg())
       .def("prewarm", prewarm, nb::arg(), nb::arg().none(), nb::arg())
       .def("variables", variables)
       .def("read_variable", read_variable, nb::arg().none())

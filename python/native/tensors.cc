@@ -1,5 +1,6 @@
 #include "tensors.h"
 
+#include <algorithm>
 #include <array>
 
 namespace sanderling::python {
@@ -32,9 +33,34 @@ nb::object elements_of(const Tensor& tensor, nb::handle owner) {
   return nb::cast(TensorMemory{std::move(kept), nb::borrow(owner)});
 }
 
+struct PlainType {
+  char code;  // In Python's buffer protocol, and in NumPy.
+  DType dtype;
+  PyObject* numpy_type = nullptr;
+};
+
+// Set when the module is made, and kept for good.
+PyObject* array_class = nullptr;
+std::array<PlainType, 12> plain_types = {{{'f', DType::kFloat32},
+                                          {'B', DType::kUInt8},
+                                          {'b', DType::kInt8},
+                                          {'i', DType::kInt32},
+                                          {sizeof(long) == 8 ? 'l' : 'q', DType::kInt64},
+                                          {'?', DType::kBool},
+                                          {'e', DType::kFloat16},
+                                          {'d', DType::kFloat64},
+                                          {'h', DType::kInt16},
+                                          {'H', DType::kUInt16},
+                                          {'I', DType::kUInt32},
+                                          {sizeof(long) == 8 ? 'L' : 'Q', DType::kUInt64}}};
+
 }  // namespace
 
 void bind_tensors(nb::module_& module) {
+  const nb::module_ numpy = nb::module_::import_("numpy");
+  array_class = nb::object(numpy.attr("ndarray")).release().ptr();
+  for (PlainType& type : plain_types)
+    type.numpy_type = numpy.attr("dtype")(std::string(1, type.code)).release().ptr();
   static const std::array<PyType_Slot, 2> slots = {
       {{Py_bf_getbuffer, reinterpret_cast<void*>(&TensorMemory::get_buffer)}, {}}};
   const nb::class_<TensorMemory> memory(module, "TensorMemory", nb::type_slots(slots.data()));
@@ -67,6 +93,27 @@ BorrowedTensor::BorrowedTensor(nb::handle packed, const char* role, const std::s
   view_ = TensorView(strings_, std::move(shape));
 }
 
+BorrowedTensor::BorrowedTensor(nb::handle array) {
+  if (array.type().ptr() != array_class) return;
+  const Py_buffer& buffer = memory_.emplace(array).buffer();
+  if (buffer.obj == nullptr || std::string_view(buffer.format).size() != 1) return;
+  const auto* type = std::ranges::find(plain_types, buffer.format[0], &PlainType::code);
+  if (type != plain_types.end())
+    view_.emplace(type->dtype, Shape(buffer.shape, buffer.shape + buffer.ndim), memory_->bytes());
+}
+
+std::optional<BorrowedInputs> BorrowedInputs::plain(nb::handle inputs) {
+  if (!PyDict_CheckExact(inputs.ptr())) return std::nullopt;
+  BorrowedInputs borrowed;
+  for (const auto& [key, array] : nb::borrow<nb::dict>(inputs)) {
+    const BorrowedTensor& tensor = borrowed.tensors_.emplace_back(array);
+    if (!tensor.has_view()) return std::nullopt;
+    borrowed.views_.emplace(argument<std::string>(key, "an input's name", "a string"),
+                            tensor.view());
+  }
+  return borrowed;
+}
+
 BorrowedInputs::BorrowedInputs(const nb::dict& packed) {
   for (const auto& [key, tensor] : packed) {
     const auto name = argument<std::string>(key, "an input's name", "a string");
@@ -77,6 +124,14 @@ BorrowedInputs::BorrowedInputs(const nb::dict& packed) {
 nb::tuple pack(const Tensor& tensor, nb::handle owner) {
   return nb::make_tuple(std::string(to_string(tensor.dtype())), tensor.shape(),
                         elements_of(tensor, owner));
+}
+
+nb::object to_array(const Tensor& tensor) {
+  const auto* type = std::ranges::find(plain_types, tensor.dtype(), &PlainType::dtype);
+  if (type == plain_types.end())
+    return nb::module_::import_("sanderling._arrays").attr("unpack")(pack(tensor));
+  return nb::handle(array_class)(tensor.shape(), nb::handle(type->numpy_type),
+                                 elements_of(tensor, {}));
 }
 
 nb::object model_info(const char* name) {

@@ -20,7 +20,6 @@ Packed: TypeAlias = tuple[str, Sequence[int], Any]
 """The type's name, the shape, and the elements: contiguous memory, or a list of strings."""
 
 _STRING_KINDS = "OUST"
-_PLAIN_NAMES = {np.dtype(code): np.dtype(code).name for code in "?bBhHiIlLefd"}
 _NARROW_PREFIXES = ("bfloat", "float8_", "float4_", "int4", "uint4", "int2", "uint2")
 
 
@@ -81,19 +80,11 @@ def pack(value: object, role: str, name: object) -> Packed:
 
 def pack_inputs(inputs: object, signature: Callable[[], Signature]) -> dict[str, Packed]:
     """A lone string takes its input's rank, since models declare a path as [] or as [1]."""
-    if type(inputs) is not dict and not isinstance(inputs, Mapping):
+    if not isinstance(inputs, dict | Mapping):
         message = f"inputs must be a mapping from names to arrays, not {type(inputs).__name__}"
         raise Error(ErrorCode.INVALID_ARGUMENT, message)
     packed: dict[str, Packed] = {}
     for name, value in inputs.items():
-        # The usual case comes first, since a small model runs in microseconds.
-        if (
-            type(value) is np.ndarray
-            and value.flags.c_contiguous
-            and (plain := _PLAIN_NAMES.get(value.dtype))
-        ):
-            packed[name] = plain, value.shape, value
-            continue
         type_name, shape, elements = pack(value, "input", name)
         if type_name == "string" and not shape:
             declared = next((info.shape for info in signature().inputs if info.name == name), ())

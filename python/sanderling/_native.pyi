@@ -25,8 +25,14 @@ class Cancellation:
 
 class Session:
     def run(
-        self, inputs: dict[str, Packed], signature: object, outputs: object, stopping: _Stopping, /
-    ) -> list[tuple[str, Packed]]: ...
+        self,
+        inputs: object,
+        are_packed: bool,
+        signature: object,
+        outputs: object,
+        stopping: _Stopping,
+        /,
+    ) -> dict[str, Array] | None: ...
     def prewarm(self, shapes: object, signature: object, stopping: _Stopping, /) -> None: ...
     def variables(self) -> list[TensorInfo]: ...
     def read_variable(self, name: object, /) -> Packed: ...

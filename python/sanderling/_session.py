@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from sanderling import _native
 from sanderling._arrays import Array, FilePath, Value, pack, pack_inputs, unpack
@@ -60,10 +61,13 @@ class Session:
                 raises. It is called on this thread: before any work, then once in each period.
             polling_period: Seconds between calls of `should_abort`.
         """
-        packed = pack_inputs(inputs, lambda: self._find_signature(signature))
         stopping = timeout, cancel, should_abort, polling_period
-        results = self._native.run(packed, signature, outputs, stopping)
-        return {name: unpack(tensor) for name, tensor in results}
+        results = self._native.run(inputs, False, signature, outputs, stopping)
+        if results is None:
+            packed = pack_inputs(inputs, partial(self._find_signature, signature))
+            results = self._native.run(packed, True, signature, outputs, stopping)
+            assert results is not None
+        return results
 
     def runner(self, key: str | None = None) -> Runner:
         """A new Runner. None means the only signature, or else "serving_default"."""

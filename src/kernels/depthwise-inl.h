@@ -109,6 +109,7 @@ DepthwiseKernel sliding_depthwise(std::int64_t width, std::int64_t stride) {
   if (width == 3 && stride == 2) return &depthwise_line<Arithmetic, 3, 2>;
   if (width == 5 && stride == 1) return &depthwise_line<Arithmetic, 5, 1>;
   if (width == 5 && stride == 2) return &depthwise_line<Arithmetic, 5, 2>;
+  if (width == 7 && stride == 1) return &depthwise_line<Arithmetic, 7, 1>;
   return nullptr;
 }
 

@@ -22,6 +22,7 @@ constexpr std::array kPasses = {
     simplify,
     fuse_attention,
     fuse_scaled_sums,
+    share_sizes,
     fuse_epilogues,  // Last, so that no other pass has to look inside an epilogue.
 };
 

@@ -42,6 +42,9 @@ void fuse_attention(Graph& graph, const Stop& stop);
 /// Makes one ScaleSums of the arithmetic that follows a dynamically quantised product.
 void fuse_scaled_sums(Graph& graph, const Stop& stop);
 
+/// Computes equal lists of sizes once, which makes binding to new shapes quicker.
+void share_sizes(Graph& graph, const Stop& stop);
+
 /// Fuses unary operators and residual additions behind a Conv or MatMul.
 void fuse_epilogues(Graph& graph, const Stop& stop);
 

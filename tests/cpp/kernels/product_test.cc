@@ -112,6 +112,16 @@ TEST(Kernels, WidthsThatPairsFill) {
   });
 }
 
+TEST(Kernels, WideDepthwise) {
+  for_each_seed(12, [](KernelCase& c) {
+    const std::int64_t channels = c.between(16, 40);
+    check_conv(
+        c,
+        {image(c, channels), channels, channels, {{{{7}, {7}}}, ops::Window::Padding::kSameUpper}},
+        "depthwise");
+  });
+}
+
 TEST(Kernels, DilatedDepthwise) {
   for_each_seed(40, [](KernelCase& c) {
     ops::Window window = {{{{3}, {3}}}, ops::Window::Padding::kSameUpper};

@@ -5,6 +5,7 @@
 #include "ops/logic.h"
 #include "ops/matmul.h"
 #include "ops/reduce.h"
+#include "ops/shape.h"
 #include "ops/softmax.h"
 #include "passes/sketch.h"
 
@@ -37,6 +38,17 @@ TEST(FuseScaledSums, TakesOnlyWhatVariesAlongARow) {
   EXPECT_EQ(plan({4, 1}, {5}, {5}), "subtract scale_sums");
   EXPECT_EQ(plan({5}, {4, 1}, {5}), "subtract cast multiply add");
   EXPECT_EQ(plan({5}, {1, 1, 5}, {5}), "subtract cast multiply add");
+}
+
+TEST(ShareSizes, OnlyWhenTheyAreEqual) {
+  Sketch s;
+  Value* x = s.input({-2, 6});
+  const auto reshaped = [&](const Dims& sizes) {
+    return s.add(ops::Reshape{}, {s.unary(kTanh, x), ops::sizes(s.builder, x, sizes)});
+  };
+  const Dim rows = Dim::symbol(0);
+  EXPECT_EQ(s.plan({reshaped({rows, 2, 3}), reshaped({rows, 3, 2}), reshaped({rows, 2, 3})}),
+            "tanh shape_of reshape tanh shape_of reshape tanh reshape");
 }
 
 TEST(RecognizeNorms, LayerAndRootMeanSquare) {
