@@ -132,7 +132,7 @@ def test_eviction_takes_the_least_recently_used_that_is_idle(tmp_path):
         load(seed)
     load(3, limit=3 * size)
     assert names() == ["3.onnx", "1.onnx", "0.onnx"]
-    load(4, limit=size // 2)  # Too large to store.
+    load(4, limit=size - 1)  # Too large to store.
     assert names() == ["0.onnx"]
     assert sl.clear_cache(tmp_path) == []
     del kept

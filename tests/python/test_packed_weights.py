@@ -8,6 +8,7 @@ import pytest
 from onnx import numpy_helper
 
 import sanderling as sl
+from onnx_models import Input, single
 from oracles import distance, run_in_order, run_onnxruntime, seeded
 
 DEMO = Path(__file__).resolve().parents[2] / "demo" / "resnet18.onnx"
@@ -55,3 +56,11 @@ def test_bf16_is_off_by_default_and_errs_by_under_a_hundredth():
     assert any("bf16" in kernel for kernel in kernels_of(model)) == has_instructions
     (expected,) = run_onnxruntime(data, inputs)
     assert distance(run_in_order(model, inputs)[0], expected) <= 1e-2 * np.abs(expected).max()
+
+
+@pytest.mark.parametrize("depth", [17, 32])
+def test_bf16_keeps_a_nan_in_its_own_row(depth):
+    x = seeded((30, depth))
+    x[5, 0] = np.nan
+    model = sl.load(single("MatMul", Input(x), seeded((depth, 40))), precision="bf16")
+    assert np.isnan(run_in_order(model, [x])[0]).any(axis=1).nonzero()[0].tolist() == [5]

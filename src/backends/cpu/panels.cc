@@ -29,11 +29,13 @@ PackedWeights choose_for_floats(const Filter& filter, std::int64_t columns, std:
       narrow && depth * filter.channels() > kFewestNarrowWeights) {
     return {kFloats, gemm, segments, length, 0, narrow};
   }
-  if (target.has_bfloat16() && length > 1 && std::min(columns, depth) >= kFewestForBFloats) {
+  // What lies beyond an odd segment may be infinite, and spoils the sum even with a weight of zero.
+  // That is accepted for bfloat16 within an image, where it is a neighbouring pixel.
+  const bool has_pairs = length % 2 == 0;
+  if (target.has_bfloat16() && (has_pairs || (length > 1 && filter.width() > 1)) &&
+      std::min(columns, depth) >= kFewestForBFloats) {
     return {kBFloats, bfloat16_gemm(target.set), segments, length};
   }
-  // A pair must not reach beyond its segment: what lies there may be infinite.
-  const bool has_pairs = length % 2 == 0;
   const std::int64_t plain = divide_up(columns, gemm.lanes) * depth;
   const std::int64_t paired =
       has_pairs ? divide_up(2 * columns, gemm.lanes) * (depth / 2 + kPairOverhead) : plain;

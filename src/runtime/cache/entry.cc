@@ -86,6 +86,12 @@ std::optional<std::vector<Blob>> read_entry(const std::filesystem::path& path, s
   return blobs;
 }
 
+std::int64_t entry_bytes(std::span<const Blob> blobs) {
+  auto end = static_cast<std::int64_t>(sizeof(Header) + blobs.size() * sizeof(std::int64_t));
+  for (const Blob& blob : blobs) end = round_up(end, kCacheLine) + blob.size();
+  return end;
+}
+
 void write_entry(const std::filesystem::path& path, std::uint64_t key, std::string_view model,
                  std::span<const Blob> blobs, const Workers& workers, const Stop& stop) {
   Header header = {.key = key, .checksum = checksum(blobs, workers, stop), .blobs = blobs.size()};

@@ -23,6 +23,9 @@ std::uint64_t digest(std::span<const std::span<const std::byte>> parts, const Wo
 std::optional<std::vector<Blob>> read_entry(const std::filesystem::path& path, std::uint64_t key,
                                             const Workers& workers, const Stop& stop);
 
+/// The size of the file.
+std::int64_t entry_bytes(std::span<const Blob> blobs);
+
 /// Whole or not at all.
 void write_entry(const std::filesystem::path& path, std::uint64_t key, std::string_view model,
                  std::span<const Blob> blobs, const Workers& workers, const Stop& stop);

@@ -57,9 +57,7 @@ std::vector<Blob> Lookup::read() {
 std::shared_ptr<const void> Lookup::finish(std::span<const Blob> blobs,
                                            std::string_view model_name) {
   if (path_.empty()) return nullptr;
-  std::int64_t bytes = 0;
-  for (const Blob& blob : blobs) bytes += blob.size();
-  if (!is_hit_ && bytes < options_.cache_limit) {
+  if (!is_hit_ && entry_bytes(blobs) <= options_.cache_limit) {
     try {
       write_entry(path_, key_, model_name, blobs, workers_, stop_);
       use_ = use_entry(path_);

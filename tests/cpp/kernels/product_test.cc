@@ -143,8 +143,9 @@ TEST(Kernels, BFloat16) {
       for (float& x : tensor.mutable_values<float>()) x = from_bfloat16(to_bfloat16(x));
       return tensor;
     };
-    const Shape weights = {c.pick({16, 17, 70, 300}), c.pick({1, 2}), c.pick({1, 2, 3}),
-                           c.pick({16, 17, 33, 130})};
+    const std::int64_t width = c.pick({1, 2, 3});
+    const Shape weights = {c.pick({16, 17, 70, 300}), c.pick({1, 2}), width,
+                           width == 1 ? c.pick({16, 130}) : c.pick({16, 17, 33, 130})};
     const ops::Conv conv = {c.window(weights[1], weights[2])};
     Value* x = c.input({}, coarse(image(c, weights[3])));
     Value* y =
