@@ -65,6 +65,6 @@ def _example_array(
     # In noise a pose model finds nothing, and the least rounding moves its keypoints anywhere.
     if dtype == np.uint8 and len(shape) == 4 and shape[3] == 3 and _PORTRAIT.exists():
         pixels = Image.open(_PORTRAIT).convert("RGB").resize((shape[2], shape[1]))
-        return np.tile(pixels, (shape[0], 1, 1, 1))
+        return np.tile(np.asarray(pixels), (shape[0], 1, 1, 1))
     # Wider integers are indices or masks, for which 0 and 1 are always valid.
     return random.integers(256 if dtype in (np.int8, np.uint8) else 2, size=shape).astype(dtype)

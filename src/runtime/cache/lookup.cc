@@ -1,5 +1,6 @@
 #include "runtime/cache/lookup.h"
 
+#include <fmt/core.h>
 #include <link.h>
 
 #include "runtime/cache/entry.h"
