@@ -18,13 +18,20 @@ _SMALLEST_SCALE = 0.01
 QUANTIZED_TOLERANCE = 0.25
 
 
-def disagreement(actual: Tensors, expected: Tensors, *, quantized: bool) -> str | None:
-    """Describes the first output that is too far from that expected. bf16 counts as quantised."""
-    tolerance = QUANTIZED_TOLERANCE if quantized else FLOAT_TOLERANCE
+def disagreement(
+    actual: Tensors, expected: Tensors, *, quantized: bool, plain: Tensors | None = None
+) -> str | None:
+    """Describes the first output that is too far from that expected. bf16 counts as quantised.
+
+    `plain` comes from the home runtime's unoptimised kernels, whose distance is allowed too.
+    """
     for name, wanted in expected.items():
         if actual[name].shape != wanted.shape:
             return f"output {name!r} has shape {actual[name].shape}, not {wanted.shape}"
         error = _relative_error(actual[name], wanted, quantized=quantized)
+        tolerance = QUANTIZED_TOLERANCE if quantized else FLOAT_TOLERANCE
+        if plain:
+            tolerance = max(tolerance, _relative_error(plain[name], wanted, quantized=quantized))
         if not error <= tolerance:  # NaN fails too.
             return f"output {name!r} is off by {error:.2g}, and {tolerance:g} is allowed"
     return None

@@ -54,6 +54,7 @@ def _open_and_check(result: Result, engines: Sequence[Engine]) -> dict[Engine, R
     home = HOME_RUNTIMES[workload.format]
     try:
         expected = home.open(workload, Settings(1))()
+        plain = home.open(workload, Settings(1, plain=True))() if workload.quantized else None
     except Exception as error:  # The engines' errors have no other common base.
         result.notes.append(f"nothing is timed, as {home.title} failed: {_summary(error)}")
         return {}
@@ -65,7 +66,9 @@ def _open_and_check(result: Result, engines: Sequence[Engine]) -> dict[Engine, R
             run = engine.open(workload, result.settings)
             outputs = run()
             result.errors[engine] = largest_error(outputs, expected)
-            fault = disagreement(outputs, expected, quantized=result.precision != "float32")
+            fault = disagreement(
+                outputs, expected, quantized=result.precision != "float32", plain=plain
+            )
         except Exception as error:
             cause = f": {_summary(error)}" if engine is SANDERLING else "."
             result.notes.append(f"{engine.title} cannot run it{cause}")

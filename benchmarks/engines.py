@@ -7,7 +7,7 @@ from typing import Any
 
 import onnxruntime
 import openvino
-from ai_edge_litert.interpreter import Interpreter
+from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
 import sanderling as sl
 from benchmarks.workload import Tensors, Workload
@@ -21,6 +21,8 @@ class Settings:
     threads: int
     precision: str = "f32"
     """Or "bf16", which Sanderling and OpenVINO alone heed."""
+    plain: bool = False
+    """Asks a format's own runtime for its unoptimised kernels."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,8 @@ def open_sanderling(workload: Workload, settings: Settings, **options: Any) -> R
 def _open_onnxruntime(workload: Workload, settings: Settings) -> Run:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = settings.threads
+    if settings.plain:
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.log_severity_level = 3  # Errors only.
     session = onnxruntime.InferenceSession(workload.path, options, ["CPUExecutionProvider"])
     names = workload.output_names
@@ -61,7 +65,10 @@ def _litert_tensors(interpreter: Any, signature: str) -> tuple[dict[str, Any], d
 
 def _open_litert(workload: Workload, settings: Settings) -> Run:
     # The Interpreter hands every operator that it can to XNNPACK.
-    interpreter = Interpreter(str(workload.path), num_threads=settings.threads)
+    resolver = OpResolverType.BUILTIN_REF if settings.plain else OpResolverType.AUTO
+    interpreter = Interpreter(
+        str(workload.path), num_threads=settings.threads, experimental_op_resolver_type=resolver
+    )
     inputs, outputs = _litert_tensors(interpreter, workload.signature)
     for name, array in workload.inputs.items():
         interpreter.resize_tensor_input(inputs[name]["index"], array.shape)

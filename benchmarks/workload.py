@@ -62,7 +62,7 @@ def _example_array(
 ) -> NDArray[Any]:
     if dtype.kind == "f":
         return random.uniform(-1, 1, shape).astype(dtype)
-    # In noise a pose model finds nothing, and the least rounding moves its keypoints anywhere.
+    # In noise a pose model finds nothing, so its outputs could not be compared.
     if dtype == np.uint8 and len(shape) == 4 and shape[3] == 3 and _PORTRAIT.exists():
         pixels = Image.open(_PORTRAIT).convert("RGB").resize((shape[2], shape[1]))
         return np.tile(np.asarray(pixels), (shape[0], 1, 1, 1))

@@ -20,7 +20,7 @@
 namespace sanderling::cpu {
 namespace {
 
-constexpr std::int64_t kSmallWeights = 128 << 10;
+constexpr std::int64_t kSmallWeights = 144 << 10;
 /// The input and output of a tile that takes all the weights; and the input of one that does not.
 constexpr std::int64_t kSmallBlock = 64 << 10;
 constexpr std::int64_t kLargeBlock = 256 << 10;
@@ -171,7 +171,9 @@ class GemmTask {
           {rows, rows_.segment_offsets(), weights.segment_words, weights.bytes_of(panel).data(),
            panel.columns.count, memory.output + offset * product_->output_size, pitch,
            product_->epilogue.residual(memory, offset), product_->epilogue.range(),
-           upcoming(index + 1), product_->keeps_sums},
+           product_->has_large_weights() ? weights_after(index)
+                                         : residual_after(memory, {pixel, std::ssize(rows)}, panel),
+           product_->keeps_sums},
           std::span(weights.panels).subspan(index, panels.end() - index), memory);
     }
     point_at_group(0);
@@ -216,10 +218,24 @@ class GemmTask {
            std::ssize(panels) >= count && std::ranges::all_of(panels.first(count), is_usual);
   }
 
-  std::span<const std::byte> upcoming(std::int64_t panel) const {
+  std::span<const std::byte> weights_after(std::int64_t panel) const {
     const PackedWeights& weights = product_->weights;
-    if (!product_->has_large_weights() || panel == std::ssize(weights.panels)) return {};
-    return weights.bytes_of(weights.panels[panel]);
+    if (panel + 1 == std::ssize(weights.panels)) return {};
+    return weights.bytes_of(weights.panels[panel + 1]);
+  }
+
+  /// A panel's share of the next block's residual, which the processor is slow to fetch by panels.
+  std::span<const std::byte> residual_after(const StepMemory& memory, Range pixels,
+                                            const Panel& panel) const {
+    if (!product_->epilogue.has_operands() ||
+        pixels.end() + pixels.count > element_count(geometry_.output_pixels()))
+      return {};
+    const Range share = panel.columns.times(pixels.count * product_->output_size);
+    // Through an integer, since a chain holds only some rows.
+    const auto next = reinterpret_cast<std::uintptr_t>(product_->epilogue.added(memory)) +
+                      pixels.end() * geometry_.output[3] * product_->output_size;
+    return {reinterpret_cast<const std::byte*>(next + share.first),
+            static_cast<std::size_t>(share.count)};
   }
 
   std::shared_ptr<const Product> product_;

@@ -55,7 +55,7 @@ std::optional<TileEpilogue> TileEpilogue::of(const Node& node, const ops::Epilog
     if (!suits(step.result) || (add && !suits(node.input(add->input)->encoding()))) {
       return std::nullopt;
     }
-    epilogue.has_operands_ |= add != nullptr;
+    if (add) epilogue.added_ = add->input;
     epilogue.name_ += "+";
     epilogue.name_ += add ? "add" : std::get<ops::Unary>(step.operation).function_name();
   }

@@ -31,7 +31,9 @@ class TileEpilogue {
   void finish(const StepMemory& memory, std::int64_t offset, kernels::Extent extent,
               std::int64_t stride) const;
   /// Whether it adds any, which must then be laid out like the output.
-  bool has_operands() const { return has_operands_; }
+  bool has_operands() const { return added_ >= 0; }
+  /// The last of those.
+  const std::byte* added(const StepMemory& memory) const { return memory.inputs[added_]; }
   /// For a kernel's name, such as "+add+clamp".
   const std::string& name() const { return name_; }
 
@@ -52,7 +54,7 @@ class TileEpilogue {
   std::int64_t element_size_ = 1;
   kernels::OutputRange range_;
   int residual_ = -1;
-  bool has_operands_ = false;
+  int added_ = -1;
   std::vector<Stage> stages_;
   std::string name_;
 };
