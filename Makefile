@@ -53,6 +53,7 @@ test-asan test-tsan: test-%: test-packages
 	$(FIXED_ADDRESSES) $(CTEST) $*
 
 test-full: test
+	@tools/packages.sh install browser
 	$(VENV_PYTHON) -m pytest -m slow
 
 test-models: develop published-models

@@ -9,6 +9,7 @@ from benchmarks import models
 from benchmarks.models import architectures
 
 ROOT = Path(__file__).resolve().parents[1]
+BUILD = ROOT / os.environ.get("SANDERLING_BUILD", "build/release")
 CORPUS = Path(os.environ.get("SANDERLING_CORPUS") or ROOT.parent / "shared" / "corpus")
 PUBLISHED = Path(os.environ.get("SANDERLING_MODEL_CACHE") or ROOT / "build" / "published_models")
 

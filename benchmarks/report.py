@@ -10,7 +10,7 @@ import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
-from benchmarks.cases import ROOT
+from benchmarks.cases import BUILD
 from benchmarks.contest import Result
 from benchmarks.engines import SANDERLING, Engine
 
@@ -18,7 +18,7 @@ from benchmarks.engines import SANDERLING, Engine
 @functools.cache
 def peak_rates() -> dict[str, float]:
     """Operations a second on one core, by precision."""
-    program = ROOT / os.environ.get("SANDERLING_BUILD", "build/release") / "peak_rates"
+    program = BUILD / "peak_rates"
     rates: dict[str, float] = json.loads(
         subprocess.check_output([program, os.environ.get("SANDERLING_MAX_ISA", "")])
     )

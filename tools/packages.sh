@@ -11,10 +11,12 @@ packages_of() {
       echo g++ cmake ninja-build pkg-config ccache
       echo libhwy-dev libfmt-dev libzip-dev libflatbuffers-dev flatbuffers-compiler libprotozero-dev
       echo libxxhash-dev nlohmann-json3-dev libcli11-dev libjpeg-dev libpng-dev libexif-dev libstb-dev
+      echo libwebp-dev
       ;;
-    test) echo libgtest-dev libgmock-dev librapidcheck-dev python3-venv python3-dev ;;
+    test) echo libgtest-dev libgmock-dev librapidcheck-dev python3-venv python3-dev time ;;
+    browser) echo chromium fonts-dejavu-core ;;
     lint) echo clang-format-19 clang-tidy-19 ;;
-    *) echo "packages.sh: '$1' is not a group: use build, test or lint" >&2 && exit 2 ;;
+    *) echo "packages.sh: '$1' is not a group: use build, test, browser or lint" >&2 && exit 2 ;;
   esac
 }
 

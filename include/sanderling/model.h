@@ -6,6 +6,7 @@
 #include <sanderling/error.h>
 #include <sanderling/export.h>
 #include <sanderling/model_info.h>
+#include <sanderling/processing.h>
 #include <sanderling/runner.h>
 #include <sanderling/session.h>
 #include <sanderling/tensor.h>
@@ -55,6 +56,9 @@ struct LoadOptions {
   std::map<std::string, CustomOperator> custom_operators = {};
   /// Files of weights, by the names that the model gives them. Any other is read from its folder.
   std::map<std::string, FileBytes> external_data = {};
+  /// Built into the graph, in each signature that has their input or output. See Model::recipe().
+  std::optional<Preprocess> preprocess = {};
+  std::optional<Postprocess> postprocess = {};
   /// These stop loading, as those of RunOptions stop a run.
   std::optional<std::chrono::nanoseconds> timeout = {};
   std::optional<CancelToken> cancel = {};
@@ -75,6 +79,10 @@ class SANDERLING_API Model {
   /// "tflite" or "onnx".
   const std::string& format() const;
   const Metadata& metadata() const;
+  /// What LoadOptions::preprocess and postprocess came to.
+  const Recipe& recipe() const;
+  /// The most that one run uses.
+  int threads() const;
   /// In the file's order. A file without signatures has one, "serving_default", by tensor names.
   const std::vector<Signature>& signatures() const;
   /// An empty key means the only signature, or else "serving_default". Throws kUnknownSignature.
@@ -97,6 +105,14 @@ SANDERLING_API Model load(const std::filesystem::path& path, const LoadOptions& 
 /// Loads a model from memory. The bytes are copied, unless `owner` keeps them alive and unchanged.
 SANDERLING_API Model load(std::span<const std::byte> bytes, const LoadOptions& options = {},
                           std::shared_ptr<const void> owner = nullptr);
+
+/// A Model of only the steps before an input, whose one input is "pixels". Its one output, under
+/// that input's name, can be passed on as it is. `options.preprocess` holds the settings.
+SANDERLING_API Model make_preprocessor(const TensorInfo& input, const Metadata& metadata,
+                                       const LoadOptions& options = {});
+
+/// A Model of only the steps after an output. `options.postprocess` holds the settings.
+SANDERLING_API Model make_postprocessor(const TensorInfo& output, const LoadOptions& options = {});
 
 /// The library's version, such as "0.1.0".
 SANDERLING_API std::string_view version();

@@ -44,6 +44,16 @@ struct Metadata {
   std::string layout;         ///< Such as "NCHW".
   std::string resize;         ///< "stretch", "crop", "fit" or "letterbox".
   std::vector<std::string> labels;
+  std::optional<int> pad_value;  ///< The pixel level around an image that is left smaller.
+  /// For a model that takes any size.
+  std::optional<int> width;
+  std::optional<int> height;
+  std::optional<int> top;  ///< How many predictions to give.
+  /// Any number of classes may hold at once: those whose sigmoid is above `threshold`.
+  bool multi_label = false;
+  std::optional<float> threshold;
+  /// The output joins the scores of several separate classifications.
+  bool hierarchical = false;
 };
 
 struct PlanStep {

@@ -18,6 +18,7 @@
 
 namespace sanderling {
 
+class Model;
 class Runner;
 
 /// A run's inputs by name. They are read in place, and only until the run returns.
@@ -67,6 +68,8 @@ struct LogEvent {
 };
 
 struct SessionOptions {
+  /// The most threads that one run uses, if that is fewer than the Model's. 0 means the Model's.
+  int threads = 0;
   /// Frees each tensor outside the arena after its last use, instead of keeping its memory for the
   /// next run.
   bool release_dynamic_tensors = false;
@@ -104,6 +107,8 @@ class SANDERLING_API Session {
   Session(Session&&) noexcept;
   Session& operator=(Session&&) noexcept;
   ~Session();
+
+  Model model() const;
 
   /// The caller owns the outputs.
   Outputs run(const Inputs& inputs, const RunOptions& options = {});

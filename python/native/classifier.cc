@@ -1,27 +1,27 @@
 #include <sanderling/classifier.h>
 
 #include "bindings.h"
+#include "image.h"
+#include "processing.h"
 #include "stopping.h"
+#include "tensors.h"
 
 namespace sanderling::python {
 namespace {
 
-/// None, one number, or a number for each channel.
-std::vector<float> channel_values(nb::handle value, std::string_view name) {
-  if (value.is_none()) return {};
-  if (PySequence_Check(value.ptr()) == 0) return {argument<float>(value, name, "a number")};
-  return argument<std::vector<float>>(value, name, "a number or a sequence of numbers");
-}
+using nb::literals::operator""_a;
 
 ClassifierOptions to_options(const nb::kwargs& given) {
   ClassifierOptions options = {
       .top = argument<std::optional<int>>(given["top"], "top", "a number of predictions or None"),
-      .mean = channel_values(given["mean"], "mean"),
-      .std = channel_values(given["std"], "std"),
-      .resize = optional_text(given["resize"], "resize"),
-      .channel_order = optional_text(given["channel_order"], "channel_order"),
-      .layout = optional_text(given["layout"], "layout"),
-      .activation = optional_text(given["activation"], "activation")};
+      .preprocess = to_preprocess(given["preprocess"]).value_or(Preprocess()),
+      .activation = optional_text(given["activation"], "activation"),
+      .multi_label =
+          argument<std::optional<bool>>(given["multi_label"], "multi_label", "True, False or None"),
+      .threshold =
+          argument<std::optional<float>>(given["threshold"], "threshold", "a number or None"),
+      .signature = optional_text(given["signature"], "signature"),
+      .output = optional_text(given["output"], "output")};
   const nb::object labels = given["labels"];
   if (!labels.is_none() && !nb::try_cast(labels, options.labels_file)) {
     options.labels =
@@ -30,65 +30,148 @@ ClassifierOptions to_options(const nb::kwargs& given) {
   return options;
 }
 
-Classifier make_classifier(nb::handle model, const nb::kwargs& given) {
+Classifier make_classifier(nb::handle source, const nb::kwargs& given) {
   const ClassifierOptions options = to_options(given);
-  if (nb::isinstance<Model>(model)) {
-    const auto& loaded = nb::cast<const Model&>(model);
-    return without_gil([&] { return Classifier(loaded, options); });
+  if (nb::isinstance<Session>(source)) {
+    auto& session = nb::cast<Session&>(source);
+    return without_gil([&] { return Classifier(session, options); });
   }
-  const auto path = argument<std::filesystem::path>(model, "the model", "a Model, a path or bytes");
-  const nb::object none = nb::none();
-  const nb::tuple only_signals = nb::make_tuple(none, none, none, none);
-  const LoadOptions load_options = to_load_options(only_signals);
-  return without_gil([&] { return Classifier(path, options, load_options); });
+  const auto& model = nb::cast<const Model&>(source);
+  return without_gil([&] { return Classifier(model, options); });
 }
 
-/// Returns an (index, label, score) for each prediction.
-template <typename Source>
-nb::list classify(Classifier& classifier, const Source& image, const nb::tuple& stopping) {
+nb::object to_python(const Prediction& best) {
+  return public_class("Prediction")(best.index, printable(best.label), best.score);
+}
+
+nb::list to_python(const std::vector<Prediction>& predictions) {
+  nb::list results;
+  for (const Prediction& best : predictions) results.append(to_python(best));
+  return results;
+}
+
+nb::object to_python(const StageTimes& times) {
+  return public_class("StageTimes")(to_seconds(times.decode), to_seconds(times.preprocess),
+                                    to_seconds(times.inference), to_seconds(times.postprocess));
+}
+
+nb::object to_python(const std::optional<Error>& error) {
+  return error ? to_exception(*error) : nb::none();
+}
+
+nb::object to_python(const std::optional<FrameResult>& result) {
+  if (!result) return nb::none();
+  return public_class("FrameResult")(
+      "id"_a = result->frame.id,
+      "metadata"_a = nb::borrow(std::any_cast<SharedObject>(result->frame.metadata).get()),
+      "predictions"_a = to_python(result->predictions), "error"_a = to_python(result->error),
+      "dropped"_a = result->dropped, "times"_a = to_python(result->times));
+}
+
+nb::object to_python(const FileResult& result) {
+  return public_class("FileResult")(
+      "path"_a = result.path, "position"_a = result.position, "count"_a = result.count,
+      "predictions"_a = to_python(result.predictions), "error"_a = to_python(result.error),
+      "truth"_a = result.truth ? to_python(*result.truth) : nb::none(),
+      "correct"_a = result.correct);
+}
+
+nb::object to_python(const FolderSummary& summary) {
+  nb::list confusions;
+  for (const auto& [truth, predicted, count] : summary.confusions)
+    confusions.append(public_class("Confusion")(printable(truth), printable(predicted), count));
+  return public_class("FolderSummary")(
+      "images"_a = summary.images, "failed"_a = summary.failed, "with_truth"_a = summary.with_truth,
+      "top1"_a = summary.top1, "top5"_a = summary.top5, "confusions"_a = confusions,
+      "images_per_second"_a = summary.images_per_second, "times"_a = to_python(summary.times),
+      "notices"_a = printable_list(summary.notices));
+}
+
+/// Calls `use`, without the GIL, on an ImageView, a file's bytes or a path.
+template <typename Use>
+auto with_image(nb::handle image, const Use& use) {
+  if (nb::isinstance(image, public_class("ImageView"))) {
+    const BorrowedImage borrowed(image);
+    return without_gil([&] { return use(borrowed.view()); });
+  }
+  if (holds_bytes(image)) {
+    const BorrowedBytes borrowed(image, "the image");
+    return without_gil([&] { return use(borrowed.bytes()); });
+  }
+  const auto path = argument<std::filesystem::path>(
+      image, "the image", "a path, a file's bytes, an array or an ImageView");
+  return without_gil([&] { return use(path); });
+}
+
+nb::list classify(Classifier& classifier, nb::handle image, const nb::tuple& stopping) {
   const RunOptions options = to_run_options(stopping);
-  nb::list results;
-  for (const Prediction& best : without_gil([&] { return classifier.classify(image, options); })) {
-    results.append(nb::make_tuple(best.index, printable(best.label), best.score));
+  return to_python(
+      with_image(image, [&](const auto& source) { return classifier.classify(source, options); }));
+}
+
+nb::object input_for(Classifier& classifier, nb::handle image) {
+  const BorrowedImage borrowed(image);
+  return to_array(without_gil([&] { return classifier.input_for(borrowed.view()); }).tensor);
+}
+
+nb::object classify_files(Classifier& classifier, nb::handle paths, const nb::tuple& stopping,
+                          const nb::kwargs& given) {
+  const auto files =
+      argument<std::vector<std::filesystem::path>>(paths, "paths", "a path or a sequence of paths");
+  const RunOptions options = to_run_options(stopping);
+  FolderOptions folder = {.truth = optional_path(given["truth"], "truth"),
+                          .html = optional_path(given["html"], "html"),
+                          .workers = argument<int>(given["workers"], "workers", "a whole number")};
+  const nb::object on_result = given["on_result"];
+  if (!on_result.is_none()) {
+    folder.on_result = [&](const FileResult& result) {
+      const WithGil gil;
+      call_back(on_result, nb::make_tuple(to_python(result)));
+    };
   }
-  return results;
+  return to_python(without_gil([&] { return classifier.classify_files(files, folder, options); }));
 }
 
-nb::list classify_file(Classifier& classifier, nb::handle file, const nb::tuple& stopping) {
-  if (holds_bytes(file)) {
-    return classify(classifier, BorrowedBytes(file, "the image").bytes(), stopping);
-  }
-  const auto path =
-      argument<std::filesystem::path>(file, "the image", "a path, a file's bytes or a NumPy array");
-  return classify(classifier, path, stopping);
+using Stream = Released<ClassifierStream>;
+
+Stream make_stream(Classifier& classifier, const nb::kwargs& given) {
+  return Stream(classifier.stream(
+      {.workers = argument<int>(given["workers"], "workers", "a whole number"),
+       .capacity = argument<int>(given["capacity"], "capacity", "a whole number"),
+       .when_full = static_cast<WhenFull>(
+           choice(given["when_full"], "when_full", {"block", "refuse", "keep_newest"})),
+       .in_order = argument<bool>(given["in_order"], "in_order", "True or False")}));
 }
 
-/// `array` is contiguous uint8, of shape (height, width, 3).
-nb::list classify_pixels(Classifier& classifier, nb::handle array, const nb::tuple& stopping) {
-  const BorrowedBytes borrowed(array, "the image");
-  const std::span<const std::byte> bytes = borrowed.bytes();
-  const nb::object shape = array.attr("shape");
-  const ImageView image = {
-      .pixels = {reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size()},
-      .width = argument<int>(shape[1], "the image's width", "below 2^31"),
-      .height = argument<int>(shape[0], "the image's height", "below 2^31")};
-  return classify(classifier, image, stopping);
+bool submit(Stream& stream, nb::handle image, nb::handle id, nb::handle metadata,
+            const nb::tuple& stopping) {
+  const RunOptions options = to_run_options(stopping);
+  const Frame frame = {argument<std::int64_t>(id, "id", "a whole number"), share(metadata)};
+  return with_image(image,
+                    [&](const auto& source) { return stream->submit(source, frame, options); });
 }
 
-nb::list notices(const Classifier& classifier) {
-  nb::list results;
-  for (const std::string& notice : classifier.notices()) results.append(printable(notice));
-  return results;
+nb::object next(Stream& stream, const nb::tuple& stopping) {
+  const RunOptions options = to_run_options(stopping);
+  return to_python(without_gil([&] { return stream->next(options); }));
 }
 
 }  // namespace
 
 void bind_classifier(nb::module_& module) {
+  nb::class_<Stream>(module, "ClassifierStream")
+      .def("submit", submit, nb::arg().none(), nb::arg().none(), nb::arg().none(), nb::arg())
+      .def("next", next)
+      .def("poll", [](Stream& stream) { return to_python(stream->poll()); })
+      .def("close", [](Stream& stream) { stream->close(); });
   nb::class_<Classifier>(module, "Classifier")
-      .def("classify_file", classify_file, nb::arg().none(), nb::arg())
-      .def("classify_pixels", classify_pixels, nb::arg(), nb::arg())
-      .def("notices", notices);
-  module.def("make_classifier", make_classifier, nb::arg().none(), nb::arg("options"));
+      .def("classify", classify, nb::arg().none(), nb::arg())
+      .def("classify_files", classify_files, nb::arg().none(), nb::arg(), "options"_a)
+      .def("stream", make_stream)
+      .def("input_for", input_for)
+      .def("recipe",
+           [](const Classifier& classifier) { return python::to_python(classifier.recipe()); });
+  module.def("make_classifier", make_classifier);
 }
 
 }  // namespace sanderling::python

@@ -49,6 +49,10 @@ namespace sanderling::python {
 
 /// For messages and labels, which are printed: a byte that is not UTF-8 becomes "\xNN".
 nb::str printable(std::string_view text);
+nb::list printable_list(const std::vector<std::string>& texts);
+
+/// The exception that is raised for it.
+nb::object to_exception(const Error& error);
 
 /// Throws kInvalidArgument: "`name` must be `expected`, not ...".
 [[noreturn]] void reject(nb::handle value, std::string_view name, std::string_view expected);
@@ -61,11 +65,20 @@ T argument(nb::handle value, std::string_view name, std::string_view expected) {
   return result;
 }
 
-/// A string for which None means empty.
+/// The position of a word among its choices, for an enumeration in the same order.
+int choice(nb::handle value, std::string_view name,
+           std::initializer_list<std::string_view> choices);
+
+/// For these, None means empty.
 std::string optional_text(nb::handle value, std::string_view name);
+std::filesystem::path optional_path(nb::handle value, std::string_view name);
 
 std::string to_name(nb::handle value);
 std::map<std::string, Shape> to_shapes(nb::handle value);
+
+inline double to_seconds(std::chrono::nanoseconds time) {
+  return std::chrono::duration<double>(time).count();
+}
 
 /// From seconds, or None. A negative duration has passed, but a negative period is an error.
 std::optional<std::chrono::nanoseconds> to_duration(nb::handle value, std::string_view name);

@@ -44,6 +44,23 @@ decltype(auto) without_gil(const Work& work) {
   return work();
 }
 
+/// Holds an object whose destructor waits for threads, which may need the GIL to finish.
+template <typename T>
+class Released {
+ public:
+  explicit Released(T object) : object_(std::make_unique<T>(std::move(object))) {}
+  Released(Released&&) noexcept = default;
+  Released& operator=(Released&&) = delete;
+  ~Released() {
+    if (object_) without_gil([&] { object_.reset(); });
+  }
+
+  T* operator->() const { return object_.get(); }
+
+ private:
+  std::unique_ptr<T> object_;
+};
+
 /// A reference that any thread may copy and drop, with or without the GIL.
 using SharedObject = std::shared_ptr<PyObject>;
 SharedObject share(nb::handle object);

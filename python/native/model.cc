@@ -4,6 +4,7 @@
 #include <list>
 
 #include "bindings.h"
+#include "processing.h"
 #include "stopping.h"
 #include "tensors.h"
 
@@ -15,9 +16,9 @@ using nb::literals::operator""_a;
 nb::list signatures(const Model& model) {
   nb::list results;
   for (const Signature& signature : model.signatures()) {
-    results.append(model_info("Signature")("key"_a = signature.key,
-                                           "inputs"_a = to_python(signature.inputs),
-                                           "outputs"_a = to_python(signature.outputs)));
+    results.append(public_class("Signature")("key"_a = signature.key,
+                                             "inputs"_a = to_python(signature.inputs),
+                                             "outputs"_a = to_python(signature.outputs)));
   }
   return results;
 }
@@ -28,11 +29,13 @@ std::string resolve_key(const Model& model, nb::handle key) {
 
 nb::object metadata(const Model& model) {
   const Metadata& metadata = model.metadata();
-  nb::list labels;
-  for (const std::string& label : metadata.labels) labels.append(printable(label));
-  return model_info("Metadata")(
+  return public_class("Metadata")(
       "mean"_a = metadata.mean, "std"_a = metadata.std, "channel_order"_a = metadata.channel_order,
-      "layout"_a = metadata.layout, "resize"_a = metadata.resize, "labels"_a = labels);
+      "layout"_a = metadata.layout, "resize"_a = metadata.resize,
+      "labels"_a = printable_list(metadata.labels), "pad_value"_a = metadata.pad_value,
+      "width"_a = metadata.width, "height"_a = metadata.height, "top"_a = metadata.top,
+      "multi_label"_a = metadata.multi_label, "threshold"_a = metadata.threshold,
+      "hierarchical"_a = metadata.hierarchical);
 }
 
 nb::object plan(const Model& model, nb::handle signature, nb::handle shapes) {
@@ -41,12 +44,12 @@ nb::object plan(const Model& model, nb::handle signature, nb::handle shapes) {
   const Plan plan = without_gil([&] { return model.plan(key, sizes); });
   nb::list steps;
   for (const PlanStep& step : plan.steps) {
-    steps.append(model_info("PlanStep")("kernel"_a = step.kernel, "reference"_a = step.reference,
-                                        "sources"_a = step.sources,
-                                        "dtype"_a = to_python(step.dtype),
-                                        "shape"_a = to_python(step.shape), "flops"_a = step.flops));
+    steps.append(
+        public_class("PlanStep")("kernel"_a = step.kernel, "reference"_a = step.reference,
+                                 "sources"_a = step.sources, "dtype"_a = to_python(step.dtype),
+                                 "shape"_a = to_python(step.shape), "flops"_a = step.flops));
   }
-  return model_info("Plan")("instruction_set"_a = plan.instruction_set, "steps"_a = steps);
+  return public_class("Plan")("instruction_set"_a = plan.instruction_set, "steps"_a = steps);
 }
 
 Model load_model(nb::handle source, const nb::tuple& stopping, const nb::kwargs& given) {
@@ -58,9 +61,9 @@ Model load_model(nb::handle source, const nb::tuple& stopping, const nb::kwargs&
   options.flush_subnormals =
       argument<bool>(given["flush_subnormals"], "flush_subnormals", "True or False");
   options.save_memory = argument<bool>(given["save_memory"], "save_memory", "True or False");
-  options.cache_folder = argument<std::optional<std::filesystem::path>>(
-                             given["cache_folder"], "cache_folder", "a path or None")
-                             .value_or("");
+  options.cache_folder = optional_path(given["cache_folder"], "cache_folder");
+  options.preprocess = to_preprocess(given["preprocess"]);
+  options.postprocess = to_postprocess(given["postprocess"]);
   options.cache_limit =
       argument<std::int64_t>(given["cache_limit"], "cache_limit", "a whole number of bytes");
   for (const auto& [type, functions] : nb::cast<nb::dict>(given["custom_operators"])) {
@@ -86,7 +89,7 @@ nb::list cache_entries(nb::handle folder) {
   nb::list results;
   for (const CacheEntry& entry : without_gil([&] { return kAction(path); })) {
     const std::chrono::duration<double> since_epoch = entry.last_used.time_since_epoch();
-    results.append(model_info("CacheEntry")(
+    results.append(public_class("CacheEntry")(
         "path"_a = entry.path, "model"_a = printable(entry.model), "bytes"_a = entry.bytes,
         "last_used"_a = since_epoch.count(), "in_use"_a = entry.in_use));
   }
@@ -99,6 +102,8 @@ void bind_model(nb::module_& module) {
   nb::class_<Model>(module, "Model")
       .def("format", &Model::format)
       .def("metadata", metadata)
+      .def("recipe", [](const Model& model) { return to_python(model.recipe()); })
+      .def("threads", &Model::threads)
       .def("signatures", signatures)
       .def("resolve_key", resolve_key, nb::arg().none())
       .def("operator_counts", &Model::operator_counts)

@@ -8,18 +8,6 @@
 namespace sanderling::python {
 namespace {
 
-/// The Python exception that a custom operator raised, if one lies at the root of the error.
-nb::object cause_of(const std::exception& error) {
-  try {
-    std::rethrow_if_nested(error);
-  } catch (const Raised& raised) {
-    return nb::borrow(raised.exception.get());
-  } catch (const std::exception& inner) {
-    return cause_of(inner);
-  }
-  return nb::none();
-}
-
 void set_error(nb::handle exception) { PyErr_SetObject(exception.type().ptr(), exception.ptr()); }
 
 void translate_error(const std::exception_ptr& thrown, void* /*payload*/) {
@@ -28,9 +16,7 @@ void translate_error(const std::exception_ptr& thrown, void* /*payload*/) {
   } catch (const Raised& raised) {
     set_error(raised.exception.get());
   } catch (const Error& error) {
-    const nb::object make_error = nb::module_::import_("sanderling._errors").attr("make_error");
-    set_error(
-        make_error(printable(to_string(error.code())), printable(error.what()), cause_of(error)));
+    set_error(to_exception(error));
   }
 }
 
@@ -44,6 +30,7 @@ void bind(nb::module_& module) {
   bind_model(module);
   bind_runner(module);
   bind_custom_operator(module);
+  bind_image(module);
   bind_classifier(module);
 }
 

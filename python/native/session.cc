@@ -18,14 +18,13 @@ Session make_session(const Model& model, const nb::kwargs& given) {
     return argument<std::int64_t>(given[name], name, "a whole number of bytes");
   };
   const auto period = [&](const char* name) { return to_period(given[name], name); };
-  const auto folder = argument<std::optional<std::filesystem::path>>(
-      given["allowed_folder"], "allowed_folder", "a path or None");
   SessionOptions options = {
+      .threads = argument<int>(given["threads"], "threads", "a number of threads"),
       .release_dynamic_tensors = argument<bool>(given["release_dynamic_tensors"],
                                                 "release_dynamic_tensors", "True or False"),
       .large_tensor_threshold = bytes("large_tensor_threshold"),
       .memory_limit = bytes("memory_limit"),
-      .allowed_folder = folder.value_or(std::filesystem::path()),
+      .allowed_folder = optional_path(given["allowed_folder"], "allowed_folder"),
       .graceful_shutdown_period = period("graceful_shutdown_period"),
       .extended_shutdown_period = period("extended_shutdown_period")};
   const nb::object log = given["log"];
@@ -88,8 +87,8 @@ void restore_state(Session& session, nb::handle path) {
 
 nb::object memory_usage(const Session& session) {
   const MemoryUsage usage = session.memory_usage();
-  return model_info("MemoryUsage")("total"_a = usage.total, "peak"_a = usage.peak,
-                                   "arena"_a = usage.arena, "variables"_a = usage.variables);
+  return public_class("MemoryUsage")("total"_a = usage.total, "peak"_a = usage.peak,
+                                     "arena"_a = usage.arena, "variables"_a = usage.variables);
 }
 
 }  // namespace

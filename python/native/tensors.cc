@@ -134,9 +134,7 @@ nb::object to_array(const Tensor& tensor) {
                                  elements_of(tensor, {}));
 }
 
-nb::object model_info(const char* name) {
-  return nb::module_::import_("sanderling._model_info").attr(name);
-}
+nb::object public_class(const char* name) { return nb::module_::import_("sanderling").attr(name); }
 
 nb::object to_python(DType dtype) {
   return nb::module_::import_("sanderling._arrays")
@@ -147,7 +145,7 @@ nb::tuple to_python(const Shape& shape) { return nb::tuple(nb::cast(shape)); }
 
 nb::object to_python(const std::optional<Quantization>& quantization) {
   if (!quantization) return nb::none();
-  return model_info("Quantization")(
+  return public_class("Quantization")(
       "scales"_a = quantization->scales, "zero_points"_a = quantization->zero_points,
       "axis"_a = quantization->axis, "block_size"_a = quantization->block_size);
 }
@@ -155,7 +153,7 @@ nb::object to_python(const std::optional<Quantization>& quantization) {
 nb::object to_python(const TensorInfo& tensor) {
   const nb::object shape = tensor.has_rank ? nb::object(to_python(tensor.shape)) : nb::none();
   const nb::object bytes = tensor.bytes >= 0 ? nb::cast(tensor.bytes) : nb::none();
-  return model_info("TensorInfo")(
+  return public_class("TensorInfo")(
       "name"_a = tensor.name, "dtype"_a = to_python(tensor.dtype), "shape"_a = shape,
       "bytes"_a = bytes, "quantization"_a = to_python(tensor.quantization),
       "example_shape"_a = to_python(tensor.example_shape), "producer"_a = tensor.producer);

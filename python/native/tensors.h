@@ -58,8 +58,8 @@ nb::tuple pack(const Tensor& tensor, nb::handle owner = {});
 /// An array that owns the tensor's elements.
 nb::object to_array(const Tensor& tensor);
 
-/// A class of _model_info.py.
-nb::object model_info(const char* name);
+/// A class of the package itself.
+nb::object public_class(const char* name);
 nb::object to_python(DType dtype);
 nb::tuple to_python(const Shape& shape);
 nb::object to_python(const std::optional<Quantization>& quantization);

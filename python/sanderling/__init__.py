@@ -7,9 +7,19 @@ outputs = model.session().run({"x": x})
 """
 
 from sanderling import _native
-from sanderling._classifier import Classifier, Prediction
+from sanderling._classified import (
+    Confusion,
+    FileResult,
+    FolderSummary,
+    FrameResult,
+    Prediction,
+    StageTimes,
+)
+from sanderling._classifier import Classifier
+from sanderling._classifier_stream import ClassifierStream
 from sanderling._custom_operator import CustomOperator, OperatorCall, OperatorNode, TensorType
 from sanderling._errors import Cancelled, DeadlineExceeded, Error, ErrorCode
+from sanderling._image import ImageView, load_image
 from sanderling._model import Model, clear_cache, list_cache, load
 from sanderling._model_info import (
     CacheEntry,
@@ -22,6 +32,7 @@ from sanderling._model_info import (
     TensorInfo,
 )
 from sanderling._native import CancelToken
+from sanderling._processing import Postprocess, Preprocess, Recipe, RecipeEntry
 from sanderling._runner import Runner
 from sanderling._session import LogEvent, Session
 
@@ -32,10 +43,16 @@ __all__ = [
     "CancelToken",
     "Cancelled",
     "Classifier",
+    "ClassifierStream",
+    "Confusion",
     "CustomOperator",
     "DeadlineExceeded",
     "Error",
     "ErrorCode",
+    "FileResult",
+    "FolderSummary",
+    "FrameResult",
+    "ImageView",
     "LogEvent",
     "MemoryUsage",
     "Metadata",
@@ -44,16 +61,22 @@ __all__ = [
     "OperatorNode",
     "Plan",
     "PlanStep",
+    "Postprocess",
     "Prediction",
+    "Preprocess",
     "Quantization",
+    "Recipe",
+    "RecipeEntry",
     "Runner",
     "Session",
     "Signature",
+    "StageTimes",
     "TensorInfo",
     "TensorType",
     "clear_cache",
     "list_cache",
     "load",
+    "load_image",
 ]
 
 # Tracebacks and pickles then give the public name, so the private modules are free to move.

@@ -1,5 +1,6 @@
 """Loading a model and looking at it."""
 
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from types import MappingProxyType
@@ -11,6 +12,7 @@ from sanderling._callbacks import Callbacks
 from sanderling._custom_operator import CustomOperator
 from sanderling._errors import Error, ErrorCode
 from sanderling._model_info import CacheEntry, Metadata, Plan, Signature
+from sanderling._processing import Postprocess, Preprocess, Recipe
 from sanderling._session import LogEvent, Session
 
 _Entry = TypeVar("_Entry")
@@ -37,6 +39,16 @@ class Model:
         return self._native.metadata()
 
     @cached_property
+    def recipe(self) -> Recipe:
+        """What `preprocess` and `postprocess` came to."""
+        return self._native.recipe()
+
+    @property
+    def threads(self) -> int:
+        """The most that one run uses."""
+        return self._native.threads()
+
+    @cached_property
     def signatures(self) -> Mapping[str, Signature]:
         """By key, in the file's order. A file without any has one, "serving_default"."""
         return MappingProxyType({entry.key: entry for entry in self._native.signatures()})
@@ -59,6 +71,7 @@ class Model:
     def session(
         self,
         *,
+        threads: int = 0,
         release_dynamic_tensors: bool = False,
         large_tensor_threshold: int = 0,
         memory_limit: int = 0,
@@ -70,6 +83,7 @@ class Model:
         """A new Session. All of a Model's Sessions share its weights.
 
         Args:
+            threads: The most that one run uses, if that is fewer than the Model's.
             release_dynamic_tensors: Frees each tensor outside the arena after its last use, instead
                 of keeping its memory for the next run.
             large_tensor_threshold: Tensors of at least this many bytes stay out of the arena, and
@@ -90,6 +104,7 @@ class Model:
             sink = callbacks.add(lambda name, message: log(LogEvent(name=name, message=message)))
         native = _native.make_session(
             self._native,
+            threads=threads,
             release_dynamic_tensors=release_dynamic_tensors,
             large_tensor_threshold=large_tensor_threshold,
             memory_limit=memory_limit,
@@ -114,6 +129,8 @@ def load(
     cache_limit: int = 10 << 30,
     custom_operators: Mapping[str, CustomOperator] | None = None,
     external_data: Mapping[str, FileContent] | None = None,
+    preprocess: Preprocess | None = None,
+    postprocess: Postprocess | None = None,
     timeout: float | None = None,
     cancel: _native.CancelToken | None = None,
     should_abort: Callable[[], object] | None = None,
@@ -136,6 +153,8 @@ def load(
         custom_operators: By type: a TFLite operator's custom code, or an ONNX node's "domain.Type".
         external_data: Files of weights, by the names that the model gives them. They are copied.
             Any other is read from the model's folder.
+        preprocess: Built into the graph, so that an input takes pixels. Guesses raise warnings.
+        postprocess: Built into the graph, so that an output gives the best classes.
         timeout: This and the rest stop loading, as they stop `Session.run`.
     """
     callbacks = Callbacks()
@@ -158,8 +177,13 @@ def load(
         cache_limit=cache_limit,
         custom_operators=operators,
         external_data=_to_dict(external_data, "external_data"),
+        preprocess=preprocess,
+        postprocess=postprocess,
     )
-    return Model(native, callbacks)
+    model = Model(native, callbacks)
+    for notice in model.recipe.notices:
+        warnings.warn(notice, stacklevel=2)
+    return model
 
 
 def list_cache(folder: FilePath) -> list[CacheEntry]:

@@ -60,6 +60,16 @@ class Metadata:
     layout: str
     resize: str
     labels: list[str]
+    pad_value: int | None
+    width: int | None
+    """For a model that takes any size."""
+    height: int | None
+    top: int | None
+    multi_label: bool
+    """Any number of classes may hold at once: those whose sigmoid is above `threshold`."""
+    threshold: float | None
+    hierarchical: bool
+    """The output joins the scores of several separate classifications."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,80 +1,19 @@
-#include <sanderling/classifier.h>
+#include <sanderling/tensor_file.h>
 
 #include <algorithm>
-#include <cctype>
-#include <filesystem>
-#include <set>
+#include <array>
 
+#include "cli/classify_output.h"
+#include "cli/destinations.h"
 #include "cli/interrupt.h"
-#include "cli/json.h"
 #include "cli/model_arguments.h"
+#include "cli/preprocess_arguments.h"
+#include "cli/progress.h"
+#include "cli/terminal.h"
 #include "cli/values.h"
 
 namespace sanderling::cli {
 namespace {
-
-namespace fs = std::filesystem;
-
-/// Formats that we cannot read are listed too, so that they are reported and not passed over.
-bool has_image_extension(const fs::path& path) {
-  static const std::set<std::string> extensions = {".jpg", ".jpeg", ".jpe",  ".jfif",
-                                                   ".png", ".bmp",  ".gif",  ".webp",
-                                                   ".tif", ".tiff", ".heic", ".avif"};
-  std::string extension = path.extension();
-  std::ranges::transform(extension, extension.begin(), [](unsigned char letter) {
-    return static_cast<char>(std::tolower(letter));
-  });
-  return extensions.contains(extension);
-}
-
-/// Sorted, from all its subfolders. Hidden files and folders are left out.
-std::set<fs::path> images_in(const fs::path& folder) {
-  std::set<fs::path> images;
-  try {
-    for (fs::recursive_directory_iterator entry(folder); entry != end(entry); ++entry) {
-      if (entry->path().filename().native().starts_with('.')) {
-        entry.disable_recursion_pending();
-      } else if (has_image_extension(*entry) && !entry->is_directory() && !entry->is_other()) {
-        images.insert(*entry);
-      }
-    }
-  } catch (const fs::filesystem_error& error) {
-    refuse("cannot list the folder '{}': {}", folder.string(), error.code().message());
-  }
-  if (images.empty()) refuse("the folder '{}' holds no images", folder.string());
-  return images;
-}
-
-std::vector<fs::path> list_images(const std::vector<std::string>& arguments) {
-  std::vector<fs::path> paths;
-  for (const std::string& argument : arguments) {
-    if (std::error_code ignored; fs::is_directory(argument, ignored)) {
-      std::ranges::copy(images_in(argument), std::back_inserter(paths));
-    } else {
-      paths.emplace_back(argument);
-    }
-  }
-  return paths;
-}
-
-void print_as_json(const fs::path& image, const std::vector<Prediction>& predictions) {
-  Json list = Json::array();
-  for (const auto& [index, label, score] : predictions) {
-    list.push_back({{"index", index}, {"label", label}, {"score", score}});
-  }
-  print_json({{"image", image.string()}, {"predictions", list}});
-}
-
-void print_as_text(const fs::path& image, const std::vector<Prediction>& predictions) {
-  std::vector<std::vector<std::string>> rows;
-  rows.reserve(predictions.size());
-  for (const auto& [index, label, score] : predictions) {
-    const std::string number = std::to_string(index);
-    rows.push_back({fmt::format("{:.4f}", score), number, label == number ? "" : label});
-  }
-  print(printable(image.string()) + "\n");
-  print_table(">><", rows);
-}
 
 class Classify : public Command {
  public:
@@ -82,64 +21,122 @@ class Classify : public Command {
     return {
         "classify",
         "Name what is in photographs",
-        model_.around({
-            {"IMAGE_OR_FOLDER", &images_, "", "JPEG, PNG or BMP files, or folders of them"},
+        model_.around(preprocess_.after({
+            {"IMAGE_OR_FOLDER", &images_, "",
+             "JPEG, PNG, WebP, BMP or GIF files, or folders of them", true},
             {"--labels", &labels_, "FILE", "Class names, as text or JSON (default: the model's)"},
             {"--top", &options_.top, "K", "How many classes to print (default: 5)"},
-            {"--mean", &mean_, "R,G,B", "Subtracted from pixels, which are 0 to 255"},
-            {"--std", &std_, "R,G,B", "Divides pixels, after the mean is subtracted"},
-            {"--resize", &options_.resize, "MODE", "stretch, crop, fit or letterbox"},
-            {"--channel-order", &options_.channel_order, "ORDER",
-             "What the model takes: RGB or BGR"},
-            {"--layout", &options_.layout, "LAYOUT", "Of the model's input: NCHW or NHWC"},
+            {"--explain", &explains_, "", "Print the recipe, and where each part came from"},
+            {"--save-input", &saved_input_, "FILE.npz",
+             "Save the tensor that the model gets for one image"},
+            {"--truth", &truth_, "FILE", "Each image's class, or a folder of class-named folders"},
+            {"--summary", &wants_summary_, "", "Print the speed even without a truth"},
+            {"--html", &html_, "FILE", "Write a contact sheet"},
+            {"--csv", &csv_, "", "Print CSV"},
             {"--activation", &options_.activation, "NAME",
              "For the output: softmax, sigmoid or none"},
-        }),
+            {"--multi-label", &multi_label_, "",
+             "Print each class whose sigmoid passes the threshold"},
+            {"--threshold", &threshold_, "SCORE", "Print only scores above it (multi-label: 0.5)"},
+            {"--signature", &options_.signature, "KEY", "Which of the model's signatures to use"},
+            {"--select", &options_.output, "NAME", "The output that holds the scores"},
+        })),
         {"demo/resnet18.onnx demo/cat.png",
-         "mobilenet.tflite photos/ --labels labels.txt --mean 127.5 --std 127.5 --json",
-         "resnet.onnx dog.jpg --mean 123.675,116.28,103.53 --std 58.395,57.12,57.375"}};
+         "mobilenet.tflite photos/ --labels labels.txt --preset keras --json",
+         "vit.onnx --config preprocessor_config.json --explain",
+         "resnet.onnx val/ --labels synsets.txt --preset torchvision --truth val.txt --html "
+         "sheet.html"}};
   }
 
   ExitStatus run() override {
-    options_.labels_file = labels_;
-    options_.mean = parse_numbers("--mean", mean_);
-    options_.std = parse_numbers("--std", std_);
+    check_arguments();
     const RunOptions run_options = model_.run_options();
-    Classifier classifier(model_.load(), options_);
-    const std::vector<fs::path> images = list_images(images_);
-    const GentleInterrupts gentle;
-    std::size_t done = 0;
-    for (const fs::path& image : images) {
-      const std::vector<Prediction> predictions =
-          classify_or_report(classifier, image, run_options);
-      if (predictions.empty()) continue;
-      // Notices wait for a result to qualify, so that a failure is one message.
-      if (done++ == 0) std::ranges::for_each(classifier.notices(), print_notice);
-      (model_.json ? print_as_json : print_as_text)(image, predictions);
+    const ClassifierOptions options = classifier_options();
+    Classifier classifier(model_.load(), options);
+    notices_ = classifier.recipe().notices;
+    if (explains_) print_extra((model_.json ? recipe_json : recipe_text)(classifier.recipe()));
+    if (images_.empty()) {
+      print_notices();
+      return ExitStatus::kDone;
     }
-    if (done == 0) return ExitStatus::kError;
-    return done == images.size() ? ExitStatus::kDone : ExitStatus::kSomeFailed;
+    const GentleInterrupts gentle;
+    if (!saved_input_.empty())
+      save_npz(saved_input_, std::array{classifier.input_for(load_image(images_[0]).view())});
+    const FolderSummary summary = classify_all(classifier, run_options);
+    if (summary.images == 0) return ExitStatus::kError;
+    std::ranges::for_each(summary.notices, print_notice);
+    if (wants_summary_ || summary.with_truth > 0)
+      print_extra((model_.json ? summary_json : summary_text)(summary));
+    return summary.failed == 0 ? ExitStatus::kDone : ExitStatus::kSomeFailed;
   }
 
  private:
-  /// Empty if this image failed and the rest can go on.
-  static std::vector<Prediction> classify_or_report(Classifier& classifier, const fs::path& image,
-                                                    const RunOptions& options) {
-    try {
-      return classifier.classify(image, options);
-    } catch (const Error& error) {
-      if (interrupt_token().cancelled() || error.code() == ErrorCode::kDeadlineExceeded) throw;
-      print_error(error.what());
-      return {};
-    }
+  void check_arguments() const {
+    if (images_.empty() && !explains_)
+      refuse("IMAGE_OR_FOLDER is required; see 'sanderling classify --help'");
+    if (csv_ && model_.json) refuse("give --csv or --json, not both");
+    std::error_code ignored;
+    if (!saved_input_.empty() &&
+        (images_.size() != 1 || std::filesystem::is_directory(images_[0], ignored)))
+      refuse("--save-input needs exactly one image");
+    std::vector<std::string> inputs = images_;
+    inputs.insert(inputs.end(), {labels_, truth_, preprocess_.parse().config_file});
+    for (const std::string& path : {html_, saved_input_})
+      check_destination(path, model_.path, inputs);
+  }
+
+  ClassifierOptions classifier_options() const {
+    ClassifierOptions options = options_;
+    options.labels_file = labels_;
+    options.preprocess = preprocess_.parse();
+    if (multi_label_) options.multi_label = true;
+    options.threshold = parse_real("--threshold", threshold_);
+    return options;
+  }
+
+  FolderSummary classify_all(Classifier& classifier, const RunOptions& run_options) {
+    Progress progress("images");
+    const auto on_result = [&](const FileResult& result) {
+      progress.hide();
+      print_result(result);
+      progress.show(result.position + 1, result.count);
+    };
+    return classifier.classify_files({images_.begin(), images_.end()},
+                                     {.truth = truth_, .html = html_, .on_result = on_result},
+                                     run_options);
+  }
+
+  void print_result(const FileResult& result) {
+    if (result.error) return print_error(result.error->what());
+    // Notices wait for a result to qualify, so that a failure is one message.
+    print_notices();
+    if (csv_ && !std::exchange(has_csv_header_, true)) print(kCsvHeader);
+    if (csv_) return print(result_csv(result));
+    print((model_.json ? result_json : result_text)(result));
+  }
+
+  void print_notices() { std::ranges::for_each(std::exchange(notices_, {}), print_notice); }
+
+  /// Where programs read the output, it holds nothing but the images' lines.
+  void print_extra(const std::string& text) const {
+    ((csv_ || model_.json) && !images_.empty() ? print_aside : print)(text);
   }
 
   ModelArguments model_;
+  PreprocessArguments preprocess_;
+  ClassifierOptions options_;
   std::vector<std::string> images_;
   std::string labels_;
-  std::string mean_;
-  std::string std_;
-  ClassifierOptions options_;
+  std::string truth_;
+  std::string html_;
+  std::string saved_input_;
+  std::string threshold_;
+  bool explains_ = false;
+  bool wants_summary_ = false;
+  bool multi_label_ = false;
+  bool csv_ = false;
+  bool has_csv_header_ = false;
+  std::vector<std::string> notices_;
 };
 
 }  // namespace

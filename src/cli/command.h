@@ -26,6 +26,7 @@ struct Argument {
   std::variant<bool*, std::optional<int>*, std::string*, std::vector<std::string>*> target;
   std::string placeholder;
   std::string help;
+  bool may_be_absent = false;  ///< For a positional one.
 };
 
 struct Usage {

@@ -14,8 +14,10 @@ using Json = nlohmann::basic_json<nlohmann::ordered_map, std::vector, std::strin
                                   std::int64_t, std::uint64_t, float>;
 
 /// One line of ASCII. Bytes that are not UTF-8 become U+FFFD.
-inline void print_json(const Json& value) {
-  print(value.dump(-1, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace) + "\n");
+inline std::string json_line(const Json& value) {
+  return value.dump(-1, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace) + "\n";
 }
+
+inline void print_json(const Json& value) { print(json_line(value)); }
 
 }  // namespace sanderling::cli

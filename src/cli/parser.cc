@@ -42,7 +42,8 @@ void add_subcommand(CLI::App& app, const Usage& usage) {
   for (const Argument& argument : usage.arguments) {
     CLI::Option* option = std::visit(
         [&](auto* target) { return add(subcommand, argument, target); }, argument.target);
-    option->type_name(argument.placeholder)->required(option->get_positional());
+    option->type_name(argument.placeholder)
+        ->required(option->get_positional() && !argument.may_be_absent);
   }
   std::string footer = "Examples:";
   for (const std::string& example : usage.examples) footer += example_line(usage, example);

@@ -1,8 +1,8 @@
 #include <sanderling/tensor_file.h>
 
 #include <algorithm>
-#include <filesystem>
 
+#include "cli/destinations.h"
 #include "cli/input_arguments.h"
 #include "cli/interrupt.h"
 #include "cli/json.h"
@@ -12,17 +12,6 @@
 
 namespace sanderling::cli {
 namespace {
-
-namespace fs = std::filesystem;
-
-/// Neither need exist.
-bool is_same_file(const std::string& a, const std::string& b) {
-  std::error_code ignored;
-  const auto resolve = [&](const std::string& path) {
-    return fs::weakly_canonical(fs::absolute(path, ignored), ignored);
-  };
-  return !a.empty() && !b.empty() && resolve(a) == resolve(b);
-}
 
 template <typename T>
 std::string first_values(const Tensor& tensor) {
@@ -121,20 +110,8 @@ class Run : public Command {
     }
     for (const std::string& path : {output_, saved_state_}) {
       if (path.empty()) continue;
-      check_writable(path);
+      check_destination(path, model_.path);
       if (inputs_.reads(signature, path)) refuse("cannot write '{}': it is an input", path);
-    }
-  }
-
-  void check_writable(const std::string& path) const {
-    std::error_code ignored;
-    const fs::path folder = fs::path(path).parent_path();
-    if (!folder.empty() && !fs::is_directory(folder, ignored)) {
-      refuse("cannot write '{}': there is no folder '{}'", path, folder.string());
-    }
-    if (fs::is_directory(path, ignored)) refuse("cannot write '{}': it is a folder", path);
-    if (fs::equivalent(path, model_.path, ignored)) {
-      refuse("cannot write '{}': it is the model", path);
     }
   }
 

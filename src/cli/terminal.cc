@@ -16,8 +16,7 @@ bool is_direction_control(wchar_t letter) {
 }
 
 void print_message(std::string_view kind, std::string_view text) {
-  const std::string line = fmt::format("sanderling: {}: {}\n", kind, printable(text));
-  static_cast<void>(std::fputs(line.c_str(), stderr));
+  print_aside(fmt::format("sanderling: {}: {}\n", kind, printable(text)));
 }
 
 }  // namespace
@@ -50,7 +49,16 @@ void print(std::string_view text) {
 void print_notice(std::string_view text) { print_message("notice", text); }
 void print_error(std::string_view text) { print_message("error", text); }
 
+void print_aside(std::string_view text) {
+  static_cast<void>(std::fwrite(text.data(), 1, text.size(), stderr));
+}
+
 void print_table(std::string_view alignments, const std::vector<std::vector<std::string>>& rows) {
+  print(format_table(alignments, rows));
+}
+
+std::string format_table(std::string_view alignments,
+                         const std::vector<std::vector<std::string>>& rows) {
   // A longer cell pushes its own row along, and leaves the others alone.
   constexpr std::size_t kMaxWidth = 48;
   std::vector<std::size_t> widths(alignments.size());
@@ -68,7 +76,7 @@ void print_table(std::string_view alignments, const std::vector<std::vector<std:
     }
     text += line.substr(0, line.find_last_not_of(' ') + 1) + "\n";
   }
-  print(text);
+  return text;
 }
 
 std::string type_text(DType dtype, const Shape& shape) {

@@ -30,6 +30,12 @@ void print_error(std::string_view text);
 /// `alignments` has '<' or '>' for each column.
 void print_table(std::string_view alignments, const std::vector<std::vector<std::string>>& rows);
 
+/// The text that print_table() prints.
+std::string format_table(std::string_view alignments,
+                         const std::vector<std::vector<std::string>>& rows);
+/// Writes `text` as it is to standard error.
+void print_aside(std::string_view text);
+
 /// Such as "float32[1,224,224,3]".
 std::string type_text(DType dtype, const Shape& shape);
 /// The same, or "float32[...]" if the rank is unknown.

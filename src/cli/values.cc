@@ -92,6 +92,15 @@ int parse_count(std::string_view option, std::string_view text) {
   return *count;
 }
 
+std::optional<double> parse_real(std::string_view option, std::string_view text) {
+  if (text.empty()) return std::nullopt;
+  double value = 0;
+  const auto [stop, error] = std::from_chars(text.begin(), text.end(), value);
+  if (error != std::errc() || stop != text.end())
+    refuse("{} takes a number such as 0.5, not '{}'", option, text);
+  return value;
+}
+
 std::vector<float> parse_numbers(std::string_view option, std::string_view text) {
   std::vector<float> numbers = to_list<float>(text, ",");
   if (numbers.empty() && !text.empty()) {

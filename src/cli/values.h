@@ -5,6 +5,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -12,6 +13,9 @@ namespace sanderling::cli {
 
 /// A whole number, 0 or more.
 int parse_count(std::string_view option, std::string_view text);
+
+/// Empty text gives nothing.
+std::optional<double> parse_real(std::string_view option, std::string_view text);
 
 /// "1,2,3", "1 2 3" or "[1, 2, 3]". Empty text gives no numbers.
 std::vector<float> parse_numbers(std::string_view option, std::string_view text);

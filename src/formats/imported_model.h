@@ -29,6 +29,7 @@ struct ModelBytes {
   /// Those files that the caller supplied, as uint8, by the names that the model gives them.
   std::map<std::string, Tensor, std::less<>> external_data = {};
   std::map<std::string, CustomOperator, std::less<>> custom_operators = {};
+  std::string file_name = {};  ///< Empty for a model from memory.
 };
 
 /// A signature and its graph. The lists run parallel to the graph's inputs and outputs.

@@ -16,25 +16,27 @@ Workers choose_workers(int threads) {
   return {&pool, threads == 0 ? pool.size() : std::min(threads, pool.size())};
 }
 
-/// Each once: the model's own file may be among its weight files.
+/// What a cache's key must hold. The model's own file may be among its weight files.
 std::vector<std::span<const std::byte>> files_of(const Model::State& state,
                                                  const LoadOptions& options) {
-  std::vector files = {state.file.bytes()};
+  std::vector files = {state.source.file.bytes()};
   for (const auto& [name, data] : options.external_data) files.push_back(data.bytes);
   for (const auto& file : state.imported.weight_files) {
-    if (file->bytes().data() != state.file.bytes().data()) files.push_back(file->bytes());
+    if (file->bytes().data() != state.source.file.bytes().data()) files.push_back(file->bytes());
   }
+  // The steps that a recipe adds may change what is packed.
+  for (const RecipeEntry& entry : state.source.recipe.entries)
+    files.push_back(std::as_bytes(std::span(entry.value)));
   return files;
 }
 
 }  // namespace
 
-Model compile_model(std::string_view format, Tensor file, ImportedModel imported,
-                    const LoadOptions& options, const Stop& stop, std::string_view name) {
-  const std::shared_ptr<Model::State> state(
-      new Model::State{std::string(format), std::move(file), std::move(imported),
-                       Compiler(options, kernels::choose_instruction_set()),
-                       choose_workers(options.threads), options.flush_subnormals});
+Model compile_model(ModelSource source, ImportedModel imported, const LoadOptions& options,
+                    const Stop& stop) {
+  const std::shared_ptr<Model::State> state(new Model::State{
+      std::move(source), std::move(imported), Compiler(options, kernels::choose_instruction_set()),
+      choose_workers(options.threads), options.flush_subnormals});
   const auto release_pages = [&] {
     for (const auto& weights : state->imported.weight_files) weights->release_pages();
   };
@@ -51,7 +53,7 @@ Model compile_model(std::string_view format, Tensor file, ImportedModel imported
     state->initializers.push_back(state->compiler.compile(*initializer, packer, stop));
   }
   release_pages();
-  state->cache_use = lookup.finish(packer.blobs(), name);
+  state->cache_use = lookup.finish(packer.blobs(), state->source.name);
   stop.check();
   return Model(state);
 }

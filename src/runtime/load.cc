@@ -6,33 +6,12 @@
 #include "formats/onnx/importer.h"
 #include "formats/tflite/importer.h"
 #include "runtime/model_state.h"
+#include "runtime/processing.h"
 
 namespace sanderling {
 namespace {
 
 constexpr std::array kFormats = {&tflite::kFormat, &onnx::kFormat};
-
-void check_options(const LoadOptions& options) {
-  if (options.threads < 0) {
-    fail(ErrorCode::kInvalidArgument, "threads is {}; give a count, or 0 for all", options.threads);
-  }
-  if (options.precision != "f32" && options.precision != "bf16") {
-    fail(ErrorCode::kInvalidArgument, "unknown precision '{}'; there are 'f32' and 'bf16'",
-         options.precision);
-  }
-  if (options.cache_limit <= 0) {
-    fail(ErrorCode::kInvalidArgument, "cache_limit is {}; give a number of bytes above 0",
-         options.cache_limit);
-  }
-  if (options.device != "cpu") {
-    fail(ErrorCode::kInvalidArgument, "unknown device '{}'; there is 'cpu'", options.device);
-  }
-  for (const auto& [type, custom] : options.custom_operators) {
-    if (custom.shape_rule && custom.run) continue;
-    fail(ErrorCode::kInvalidArgument, "custom operator '{}' needs a shape rule and a run function",
-         type);
-  }
-}
 
 const Format& recognize(std::span<const std::byte> bytes) {
   if (bytes.empty()) fail(ErrorCode::kInvalidModel, "it is empty");
@@ -72,18 +51,43 @@ Model load_bytes(const FileBytes& given, const Source& source, const LoadOptions
   const Format& format = recognize(given.bytes);
   const Tensor file = hold(given, stop);
   ModelBytes bytes{file.bytes(), file.owner(), source.folder};
+  bytes.file_name = source.name;
   for (const auto& [name, data] : options.external_data)
     bytes.external_data[name] = hold(data, stop);
   bytes.custom_operators.insert(options.custom_operators.begin(), options.custom_operators.end());
   ImportedModel imported = format.import(bytes, stop);
   if (source.file) imported.weight_files.push_back(source.file);
-  return compile_model(format.name, file, std::move(imported), options, stop, source.name);
+  Recipe recipe = add_processing(imported, options);
+  return compile_model({std::string(format.name), file, source.name, std::move(recipe)},
+                       std::move(imported), options, stop);
 }
 
 }  // namespace
 
+void check_load_options(const LoadOptions& options) {
+  if (options.threads < 0) {
+    fail(ErrorCode::kInvalidArgument, "threads is {}; give a count, or 0 for all", options.threads);
+  }
+  if (options.precision != "f32" && options.precision != "bf16") {
+    fail(ErrorCode::kInvalidArgument, "unknown precision '{}'; there are 'f32' and 'bf16'",
+         options.precision);
+  }
+  if (options.cache_limit <= 0) {
+    fail(ErrorCode::kInvalidArgument, "cache_limit is {}; give a number of bytes above 0",
+         options.cache_limit);
+  }
+  if (options.device != "cpu") {
+    fail(ErrorCode::kInvalidArgument, "unknown device '{}'; there is 'cpu'", options.device);
+  }
+  for (const auto& [type, custom] : options.custom_operators) {
+    if (custom.shape_rule && custom.run) continue;
+    fail(ErrorCode::kInvalidArgument, "custom operator '{}' needs a shape rule and a run function",
+         type);
+  }
+}
+
 Model load(const std::filesystem::path& path, const LoadOptions& options) {
-  check_options(options);
+  check_load_options(options);
   const auto load_file = [&] {
     const auto file = std::make_shared<const MappedFile>(path);
     // Absolute, since a deferred part may read its weights after the host has changed folder.
@@ -96,7 +100,7 @@ Model load(const std::filesystem::path& path, const LoadOptions& options) {
 
 Model load(std::span<const std::byte> bytes, const LoadOptions& options,
            std::shared_ptr<const void> owner) {
-  check_options(options);
+  check_load_options(options);
   return with_context([&] { return load_bytes({bytes, std::move(owner)}, {}, options); },
                       [] { return "cannot load the model from memory"; });
 }

@@ -21,13 +21,15 @@ std::size_t Model::State::signature_index(std::string_view key) const {
 }
 
 std::uint64_t Model::State::hash(const Stop& stop) const {
-  if (known_hash == 0) known_hash = hash_of(std::array{file.bytes()}, stop);
+  if (known_hash == 0) known_hash = hash_of(std::array{source.file.bytes()}, stop);
   return known_hash;
 }
 
 Model::Model(std::shared_ptr<const State> state) : state_(std::move(state)) {}
 
-const std::string& Model::format() const { return state_->format; }
+const std::string& Model::format() const { return state_->source.format; }
+const Recipe& Model::recipe() const { return state_->source.recipe; }
+int Model::threads() const { return state_->workers.threads; }
 const Metadata& Model::metadata() const { return state_->imported.metadata; }
 const std::vector<Signature>& Model::signatures() const { return state_->signatures; }
 

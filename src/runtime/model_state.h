@@ -13,10 +13,17 @@
 
 namespace sanderling {
 
+/// What a Model was made from.
+struct ModelSource {
+  std::string format;
+  Tensor file = {};       ///< Its bytes.
+  std::string name = {};  ///< The file's, if it has one.
+  Recipe recipe = {};
+};
+
 /// Hidden by name, since a nested class would otherwise be exported with Model.
 struct [[gnu::visibility("hidden")]] Model::State {
-  std::string format;
-  Tensor file;  ///< Its bytes.
+  ModelSource source;
   /// The graphs as the file has them. The origins of optimised values point into these.
   ImportedModel imported;
   Compiler compiler;
@@ -36,8 +43,10 @@ struct [[gnu::visibility("hidden")]] Model::State {
   std::uint64_t hash(const Stop& stop) const;
 };
 
-/// Optimises and lowers what an importer made of `file`. A cache lists it as `name`.
-Model compile_model(std::string_view format, Tensor file, ImportedModel imported,
-                    const LoadOptions& options, const Stop& stop, std::string_view name = {});
+void check_load_options(const LoadOptions& options);
+
+/// Optimises and lowers what an importer made of the file.
+Model compile_model(ModelSource source, ImportedModel imported, const LoadOptions& options,
+                    const Stop& stop);
 
 }  // namespace sanderling

@@ -60,6 +60,8 @@ Session::State& Session::state() const {
   return *state_;
 }
 
+Model Session::model() const { return Model(state().model); }
+
 Outputs Session::run(const Inputs& inputs, const RunOptions& options) {
   State& session = state();
   return session.exclusively([&] {

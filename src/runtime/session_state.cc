@@ -12,6 +12,7 @@ void check_options(const SessionOptions& options) {
     if (value < 0) fail(ErrorCode::kInvalidArgument, "{} must not be negative", name);
   };
   constexpr std::chrono::nanoseconds kNone(0);
+  require(options.threads, "threads");
   require(options.large_tensor_threshold, "large_tensor_threshold");
   require(options.memory_limit, "memory_limit");
   require(options.graceful_shutdown_period.value_or(kNone).count(), "graceful_shutdown_period");
@@ -76,7 +77,9 @@ Session::State::RunScope::~RunScope() {
 }
 
 Environment Session::State::environment() {
-  return {model->workers, &memory, &effects, &model->compiler};
+  Workers workers = model->workers;
+  if (options.threads > 0) workers.threads = std::min(workers.threads, options.threads);
+  return {workers, &memory, &effects, &model->compiler};
 }
 
 Executor& Session::State::executor(std::size_t signature, std::span<const Tensor> inputs,

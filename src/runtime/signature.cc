@@ -7,6 +7,7 @@
 #include "ops/elementwise.h"
 #include "ops/movement.h"
 #include "ops/quantize.h"
+#include "ops/reduce.h"
 #include "ops/shape.h"
 
 namespace sanderling {
@@ -15,26 +16,44 @@ namespace {
 // Suits image models, which want a multiple of 32, and is a plausible length for sequences.
 constexpr std::int64_t kExampleSize = 224;
 
-Shape example_shape(Shape shape, const Shape& suggested) {
-  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-    if (shape[axis] >= 0) continue;
-    const bool is_suggested = suggested.size() == shape.size() && suggested[axis] > 0;
-    shape[axis] = is_suggested ? suggested[axis] : (axis == 0 ? 1 : kExampleSize);
-  }
-  return shape;
-}
-
 bool only_passes_values_on(const Op& op) {
   return op.relabeling() || op.as<ops::Reshape>() || op.as<ops::Slice>() || op.as<ops::Cast>() ||
          op.as<ops::Quantize>() || op.as<ops::Dequantize>() || op.as<ops::Reinterpret>();
 }
 
-std::string_view producer_name(const Value* value) {
+/// The node that computes the value's numbers, or null.
+const Node* computing_node(const Value* value) {
   while (value->producer && only_passes_values_on(value->producer->op)) {
     value = value->producer->input(0);
   }
-  if (value->producer == nullptr) return "";
-  const Op& op = value->producer->op;
+  return value->producer;
+}
+
+template <typename Operator>
+bool applies(const Node* node, typename Operator::Function function) {
+  return node && node->op.as<Operator>() && node->op.as<Operator>()->function == function;
+}
+
+/// e / sum(e), where e is an exponential; or exp(x - logsumexp(x)).
+bool spells_out_softmax(const Node& node) {
+  const auto operand = [](const Node* user, int index) {
+    return computing_node(user->input(index));
+  };
+  if (applies<ops::Binary>(&node, ops::Binary::Function::kDivide)) {
+    return applies<ops::Unary>(operand(&node, 0), ops::Unary::Function::kExp) &&
+           applies<ops::Reduce>(operand(&node, 1), ops::Reduce::Function::kSum) &&
+           operand(operand(&node, 1), 0) == operand(&node, 0);
+  }
+  return applies<ops::Unary>(&node, ops::Unary::Function::kExp) &&
+         applies<ops::Binary>(operand(&node, 0), ops::Binary::Function::kSubtract) &&
+         applies<ops::Reduce>(operand(operand(&node, 0), 1), ops::Reduce::Function::kLogSumExp);
+}
+
+std::string_view producer_name(const Value* value) {
+  const Node* node = computing_node(value);
+  if (node == nullptr) return "";
+  if (spells_out_softmax(*node)) return "softmax";
+  const Op& op = node->op;
   if (const auto* unary = op.as<ops::Unary>()) return unary->function_name();
   if (const auto* binary = op.as<ops::Binary>()) return binary->function_name();
   return op.name();
@@ -49,6 +68,15 @@ std::size_t index_of(const std::vector<TensorInfo>& tensors, std::string_view na
 }
 
 }  // namespace
+
+Shape example_shape(Shape shape, const Shape& suggested) {
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    if (shape[axis] >= 0) continue;
+    const bool is_suggested = suggested.size() == shape.size() && suggested[axis] > 0;
+    shape[axis] = is_suggested ? suggested[axis] : (axis == 0 ? 1 : kExampleSize);
+  }
+  return shape;
+}
 
 TensorInfo describe_tensor(const std::string& name, const Type& type) {
   TensorInfo info{.name = name, .dtype = type.dtype(), .has_rank = false};

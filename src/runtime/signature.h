@@ -15,6 +15,9 @@ namespace sanderling {
 /// Throws kInvalidModel if two inputs share a name.
 Signature describe_signature(const EntryPoint& entry_point);
 
+/// See TensorInfo::example_shape.
+Shape example_shape(Shape shape, const Shape& suggested);
+
 TensorInfo describe_tensor(const std::string& name, const Type& type);
 /// The same tensor, known to have this shape, in which -1 is still open.
 TensorInfo with_shape(TensorInfo info, Shape shape);

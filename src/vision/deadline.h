@@ -3,7 +3,10 @@
 #include <sanderling/session.h>
 
 #include <algorithm>
+#include <atomic>
 #include <chrono>
+#include <condition_variable>
+#include <mutex>
 
 #include "vision/messages.h"
 
@@ -23,9 +26,41 @@ class Deadline {
     fail(ErrorCode::kDeadlineExceeded, "the run passed its deadline");
   }
 
+  /// Also asks `should_abort`, so it is for the caller's own thread.
+  void check_with_caller() const {
+    check();
+    if (options_.should_abort && options_.should_abort())
+      fail(ErrorCode::kCancelled, "the run was cancelled");
+  }
+
+  /// Waits until `is_ready()`. Nothing signals a token, so it looks up now and then.
+  template <typename Ready>
+  void wait(std::condition_variable& changed, std::unique_lock<std::mutex>& lock,
+            const Ready& is_ready) const {
+    if (!options_.timeout && !options_.cancel && !options_.should_abort)
+      return changed.wait(lock, is_ready);
+    const auto period =
+        options_.timeout || options_.cancel ? kDefaultPollingPeriod : options_.polling_period;
+    while (!changed.wait_for(lock, period, is_ready)) {
+      lock.unlock();
+      check_with_caller();
+      lock.lock();
+    }
+  }
+
+  /// The same timeout and token, for another thread, whose runs also stop once `*abandoned` is set.
+  Deadline for_worker(const std::atomic<bool>* abandoned) const {
+    Deadline copy = *this;
+    copy.options_.should_abort = [abandoned] { return abandoned->load(); };
+    copy.options_.polling_period = kDefaultPollingPeriod;
+    return copy;
+  }
+
   /// The options for a run that may take the time that is left.
   RunOptions remaining() const {
     RunOptions rest = options_;
+    rest.signature.clear();
+    rest.outputs.clear();
     if (rest.timeout) *rest.timeout -= std::min(*rest.timeout, spent());
     return rest;
   }

@@ -1,5 +1,7 @@
 #include "vision/pixels.h"
 
+#include <cstring>
+
 #include "vision/messages.h"
 
 namespace sanderling::vision {
@@ -10,25 +12,6 @@ void check_image_size(std::int64_t width, std::int64_t height) {
   if (width <= kMaxSide && height <= kMaxSide && width * height <= kMaxPixels) return;
   fail(ErrorCode::kLimitExceeded, "{}x{} pixels is above the limit of {} in all, or {} a side",
        width, height, kMaxPixels, kMaxSide);
-}
-
-void check_view(const ImageView& image) {
-  if (image.width <= 0 || image.height <= 0) {
-    fail(ErrorCode::kInvalidArgument, "the image is empty: {}x{}", image.width, image.height);
-  }
-  check_image_size(image.width, image.height);
-  const std::size_t row_bytes = image.width * kPixelBytes;
-  const std::size_t stride = image.stride == 0 ? row_bytes : image.stride;
-  if (stride < row_bytes) {
-    fail(ErrorCode::kInvalidArgument, "the image's stride is {}, but a row takes {} bytes", stride,
-         row_bytes);
-  }
-  const std::size_t size = image.pixels.size();
-  if (size < row_bytes ||
-      (size - row_bytes) / stride + 1 < static_cast<std::size_t>(image.height)) {
-    fail(ErrorCode::kWrongByteCount, "{} bytes are too few for {}x{} RGB pixels with stride {}",
-         size, image.width, image.height, stride);
-  }
 }
 
 Image reserve_image(std::int64_t width, std::int64_t height) {
@@ -43,6 +26,34 @@ std::uint8_t* grow_to_row(Image& image, int y) {
   const std::size_t start = y * row_bytes;
   if (image.pixels.size() < start + row_bytes) image.pixels.resize(start + row_bytes);
   return &image.pixels[start];
+}
+
+Image apply_turn(const Image& stored, const Turn& turn, const Deadline& deadline) {
+  // A square of this side stays in the cache, whichever way it is read.
+  constexpr int kBlock = 32;
+  Image upright = turn.swap_axes ? reserve_image(stored.height, stored.width)
+                                 : reserve_image(stored.width, stored.height);
+  constexpr auto kPixel = static_cast<std::ptrdiff_t>(kPixelBytes);
+  const std::ptrdiff_t row_bytes = stored.width * kPixel;
+  std::ptrdiff_t x_step = turn.from_right ? -kPixel : kPixel;
+  std::ptrdiff_t y_step = turn.from_bottom ? -row_bytes : row_bytes;
+  if (turn.swap_axes) std::swap(x_step, y_step);
+  const std::uint8_t* corner = stored.pixels.data() + (turn.from_right ? row_bytes - kPixel : 0) +
+                               (turn.from_bottom ? (stored.height - 1) * row_bytes : 0);
+  for (int top = 0; top < upright.height; top += kBlock) {
+    deadline.check();
+    const int bottom = std::min(top + kBlock, upright.height);
+    grow_to_row(upright, bottom - 1);
+    for (int left = 0; left < upright.width; left += kBlock) {
+      const int right = std::min(left + kBlock, upright.width);
+      for (std::ptrdiff_t y = top; y < bottom; ++y) {
+        std::uint8_t* row = &upright.pixels[y * upright.width * kPixel];
+        for (int x = left; x < right; ++x)
+          std::memcpy(row + x * kPixel, corner + y * y_step + x * x_step, kPixelBytes);
+      }
+    }
+  }
+  return upright;
 }
 
 }  // namespace sanderling::vision

@@ -6,6 +6,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "vision/deadline.h"
+
 namespace sanderling::vision {
 
 /// Red, green and blue.
@@ -14,9 +16,6 @@ inline constexpr std::size_t kPixelBytes = 3;
 /// Throws kLimitExceeded if an image of this size is above the documented limits.
 void check_image_size(std::int64_t width, std::int64_t height);
 
-/// Throws unless the view has pixels, and its memory holds them all.
-void check_view(const ImageView& image);
-
 /// An image with no rows yet. `grow_to_row` adds them, so that a damaged file which claims to be
 /// huge costs only the rows that it has.
 Image reserve_image(std::int64_t width, std::int64_t height);
@@ -24,8 +23,13 @@ Image reserve_image(std::int64_t width, std::int64_t height);
 /// Row `y`. It is added, black, with those above it, if the image does not reach it yet.
 std::uint8_t* grow_to_row(Image& image, int y);
 
-inline const std::uint8_t* row_of(const ImageView& image, int y) {
-  return image.pixels.data() + y * (image.stride == 0 ? image.width * kPixelBytes : image.stride);
-}
+/// Where an upright pixel is stored: swap its coordinates, then count them from the far sides.
+struct Turn {
+  bool swap_axes;
+  bool from_right;
+  bool from_bottom;
+};
+
+Image apply_turn(const Image& stored, const Turn& turn, const Deadline& deadline);
 
 }  // namespace sanderling::vision

@@ -5,32 +5,20 @@
 #include <string>
 #include <string_view>
 
-#include "vision/messages.h"
-
 namespace sanderling::vision {
 
-/// Ignores the case of ASCII letters.
-inline bool same_word(std::string_view a, std::string_view b) {
-  const auto lower = [](char letter) {
-    return letter >= 'A' && letter <= 'Z' ? letter + 32 : letter;
-  };
-  return std::ranges::equal(a, b, {}, lower, lower);
-}
-
-inline bool is_one_of(std::string_view word, std::initializer_list<std::string_view> words) {
-  return std::ranges::any_of(words, [&](std::string_view other) { return same_word(word, other); });
-}
-
-/// The position of an option's value among its choices. Throws kInvalidArgument, listing them.
-inline int choose(std::string_view option, std::string_view value,
-                  std::initializer_list<std::string_view> choices) {
-  int position = 0;
-  for (const std::string_view choice : choices) {
-    if (same_word(value, choice)) return position;
-    ++position;
+/// Changes only ASCII letters.
+inline std::string lower_case(std::string_view text) {
+  std::string lowered(text);
+  for (char& letter : lowered) {
+    if (letter >= 'A' && letter <= 'Z') letter += 'a' - 'A';
   }
-  fail(ErrorCode::kInvalidArgument, "unknown {} '{}'; the choices are {}", option, value,
-       fmt::join(choices, ", "));
+  return lowered;
+}
+
+/// In any case. `words` are in lower case.
+inline bool is_one_of(std::string_view word, std::initializer_list<std::string_view> words) {
+  return std::ranges::count(words, lower_case(word)) > 0;
 }
 
 }  // namespace sanderling::vision

@@ -17,12 +17,13 @@ os.environ.update(HF_HUB_DISABLE_TELEMETRY="1", ORT_DISABLE_TELEMETRY="1")
 import numpy as np
 import onnx
 import onnxruntime as ort
+import timm
 import torch
 import transformers
 from huggingface_hub import snapshot_download
 from onnxruntime.quantization import QuantType, quantize_dynamic
 from onnxruntime.transformers.optimizer import optimize_model
-from PIL import Image
+from PIL import Image, ImageOps
 
 CORPUS, CACHE = map(Path, sys.argv[1:3])
 SENTENCES = [
@@ -135,6 +136,35 @@ def image_classifier(folder, repository):
     export(folder / "model.onnx", model, lambda x: model(x).logits, inputs, axes, ["logits"])
 
 
+def save_probabilities(folder, to_logits):
+    """What the publisher's own code makes of each of the corpus's images."""
+    images, results = CORPUS / "images", {}
+    for path in sorted(images.rglob("*.*")):
+        with torch.no_grad():
+            logits = to_logits(ImageOps.exif_transpose(Image.open(path)).convert("RGB"))
+        results[str(path.relative_to(images))] = logits[0].softmax(0).numpy()
+    np.savez(folder / "probabilities.npz", **results)
+
+
+def timm_photographs(folder):
+    repository = "timm/resnet18.a1_in1k"
+    shutil.copy(download(repository) / "config.json", folder)
+    model = timm.create_model(f"local-dir:{download(repository)}", pretrained=True).eval()
+    transform = timm.data.create_transform(**timm.data.resolve_model_data_config(model))
+    save_probabilities(folder, lambda image: model(transform(image)[None]))
+    inputs = {"x": torch.zeros(1, 3, 224, 224)}
+    export(folder / "model.onnx", model, model.__call__, inputs, [{0: "batch"}], ["logits"])
+
+
+def transformers_photographs(folder, name, repository):
+    source = download(repository)
+    shutil.copy(source / "preprocessor_config.json", folder / "config.json")
+    (folder / "model.onnx").hardlink_to(prepare(name) / "model.onnx")
+    processor = transformers.AutoImageProcessor.from_pretrained(source)
+    model = transformers.AutoModelForImageClassification.from_pretrained(source)
+    save_probabilities(folder, lambda image: model(**processor(image, return_tensors="pt")).logits)
+
+
 def distilbert(folder):
     source = download("distilbert/distilbert-base-uncased-finetuned-sst-2-english")
     inputs = save_sentences(folder, source, ["input_ids", "attention_mask"])
@@ -244,6 +274,13 @@ MODELS = {
     "whisper": whisper,
     "resnet50": lambda folder: image_classifier(folder, "microsoft/resnet-50"),
     "vit": lambda folder: image_classifier(folder, "google/vit-base-patch16-224"),
+    "resnet18_photographs": timm_photographs,
+    "resnet50_photographs": lambda folder: transformers_photographs(
+        folder, "resnet50", "microsoft/resnet-50"
+    ),
+    "vit_photographs": lambda folder: transformers_photographs(
+        folder, "vit", "google/vit-base-patch16-224"
+    ),
     "detr": detr,
 }
 

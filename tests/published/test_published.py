@@ -10,6 +10,7 @@ import onnxruntime as ort
 import pytest
 
 import sanderling as sl
+from benchmarks.cases import CORPUS
 from oracles import distance, run_onnxruntime
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -61,6 +62,19 @@ def test_float_model(name):
     pair = Pair(CACHE / name / "model.onnx")
     for inputs in saved_inputs(name):
         pair.run(inputs, inputs)
+
+
+@pytest.mark.filterwarnings("ignore:the model does not end in a softmax")
+@pytest.mark.parametrize("name", ["resnet18", "resnet50", "vit"])
+def test_photographs_get_the_publishers_classes(name):
+    folder = CACHE / f"{name}_photographs"
+    classifier = sl.Classifier(folder / "model.onnx", config_file=folder / "config.json")
+    published = np.load(folder / "probabilities.npz")
+    assert len(published) >= 28
+    for image, expected in published.items():
+        indices, _, scores = zip(*classifier.classify(CORPUS / "images" / image), strict=True)
+        assert [*indices] == [*np.argsort(-expected)[:5]], image
+        assert np.abs(scores - expected[[*indices]]).max() <= 0.01, image
 
 
 def test_piper_speaks():

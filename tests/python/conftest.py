@@ -1,6 +1,7 @@
 """Fixtures that all the Python tests share."""
 
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -49,3 +50,29 @@ def command(build):
         )
 
     return run
+
+
+@pytest.fixture
+def open_page():
+    """Opens a file in headless Chromium. A dialog, a script's error or a request fails the test."""
+    from playwright.sync_api import sync_playwright
+
+    faults = []
+    # No name resolves, so the browser's own services reach nothing either.
+    flags = ["--host-resolver-rules=MAP * ~NOTFOUND", "--disable-background-networking"]
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
+
+        def open_file(path):
+            page = browser.new_page(viewport={"width": 1280, "height": 900}, offline=True)
+            page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+            page.on("pageerror", faults.append)
+            page.on(
+                "request", lambda r: r.url.startswith(("file:", "data:")) or faults.append(r.url)
+            )
+            page.goto(path.as_uri())
+            return page
+
+        yield open_file
+        browser.close()
+    assert faults == []

@@ -359,7 +359,7 @@ class TestClassifier:
         ("image", "code"),
         [
             (PIXELS.astype(np.float32), "wrong_type"),
-            (PIXELS[0], "wrong_shape"),
+            (PIXELS[..., :2], "wrong_shape"),
             (b"not an image", "invalid_file"),
             (None, "invalid_argument"),
         ],

@@ -81,6 +81,12 @@ def test_every_corpus_image_is_read_and_resized_as_pillow_does(pixels_seen, corp
         *[("BMP", mode, {}) for mode in ("1", "L", "P", "RGB", "RGBA")],
         *[("JPEG", mode, {}) for mode in ("L", "RGB", "CMYK")],
         ("JPEG", "RGB", {"progressive": True, "subsampling": 0}),
+        *[("GIF", mode, {"interlace": mode == "P"}) for mode in ("L", "P")],
+        *[("WEBP", mode, {"lossless": exact}) for mode in ("RGB", "RGBA") for exact in (0, 1)],
+        *[
+            (kind, "RGB", {"save_all": True, "append_images": [Image.new("RGB", (21, 13))]})
+            for kind in ("GIF", "WEBP")
+        ],
     ],
 )
 def test_each_kind_of_file_is_decoded_whatever_its_name(pixels_seen, tmp_path, kind, mode, options):
@@ -114,12 +120,13 @@ def test_a_bmp_with_its_top_row_first(pixels_seen, tmp_path):
     assert (pixels_seen(tmp_path / "a.bmp", (40, 30)) == random_pixels(40, 30)[::-1]).all()
 
 
+@pytest.mark.parametrize("kind", ["PNG", "WEBP"])
 @pytest.mark.parametrize("orientation", range(10))
-def test_exif_orientation_in_a_png(pixels_seen, tmp_path, orientation):
+def test_exif_orientation(pixels_seen, tmp_path, orientation, kind):
     exif = Image.Exif()
     exif[ORIENTATION] = orientation
     path = tmp_path / "a.png"
-    path.write_bytes(encoded("PNG", exif=exif))
+    path.write_bytes(encoded(kind, exif=exif, lossless=True))
     expected = upright(path)
     assert expected.size == ((30, 40) if 5 <= orientation <= 8 else (40, 30))
     assert (pixels_seen(path, expected.size) == expected).all()
@@ -150,16 +157,24 @@ def test_resize_modes(pixels_seen, tmp_path, mode, source):
 
 
 @pytest.mark.parametrize(
-    ("kind", "options"), [("JPEG", {}), ("JPEG", {"progressive": True}), ("PNG", {}), ("BMP", {})]
+    ("kind", "options"),
+    [
+        ("JPEG", {}),
+        ("JPEG", {"progressive": True}),
+        ("PNG", {}),
+        ("BMP", {}),
+        ("GIF", {}),
+        ("WebP", {}),
+    ],
 )
 def test_a_truncated_image_is_refused(classify, tmp_path, kind, options):
     data, path = encoded(kind, **options), tmp_path / "cut"
-    for length in (5, 20, 60, len(data) // 2, len(data) - 20):
+    for length in (12 if kind == "WebP" else 5, 20, 60, len(data) // 2, len(data) - 20):
         path.write_bytes(data[:length])
         assert_refused(classify(path), path, f"{kind} is truncated")
 
 
-@pytest.mark.parametrize("kind", ["JPEG", "PNG", "BMP"])
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "BMP", "GIF", "WEBP"])
 def test_damaged_images_never_crash(classify, tmp_path, kind):
     random, folder = np.random.default_rng(1), tmp_path / "damaged"
     folder.mkdir()
@@ -177,8 +192,7 @@ def test_other_files_are_refused(classify, tmp_path):
     assert_refused(classify(path), path, "No such file")
     for data, reason in [
         (b"", "it is empty"),
-        (b"<html>Not found</html>", "not a JPEG, PNG or BMP"),
-        (encoded("GIF"), "GIF format"),
+        (b"<html>Not found</html>", "not a JPEG, PNG, WebP, BMP or GIF"),
         (encoded("TIFF"), "TIFF format"),
     ]:
         path.write_bytes(data)
@@ -189,7 +203,8 @@ def test_the_pixel_limit_is_checked_before_decoding(classify, tmp_path):
     jpeg, bmp = bytearray(encoded("JPEG")), bytearray(encoded("BMP"))
     struct.pack_into(">HH", jpeg, jpeg.index(b"\xff\xc0") + 5, 20000, 20000)
     struct.pack_into("<ii", bmp, 18, 20000, 20000)
-    for data in (jpeg, bmp, png_file(20000, 20000, b"")):
+    gif = b"GIF89a" + struct.pack("<HH", 20000, 20000) + encoded("GIF")[10:]
+    for data in (jpeg, bmp, gif, png_file(20000, 20000, b"")):
         (tmp_path / "huge").write_bytes(data)
         assert_refused(classify(tmp_path / "huge"), "20000x20000", 2**28)
 

@@ -5,8 +5,10 @@
 #include "backends/cpu/lowerings.h"
 #include "ops/along_axis.h"
 #include "ops/attention.h"
+#include "ops/best_classes.h"
 #include "ops/conv.h"
 #include "ops/dynamic_range.h"
+#include "ops/image.h"
 #include "ops/logic.h"
 #include "ops/matmul.h"
 #include "ops/movement.h"
@@ -16,6 +18,7 @@
 #include "ops/recurrence.h"
 #include "ops/reduce.h"
 #include "ops/resize.h"
+#include "ops/search.h"
 #include "ops/shape.h"
 #include "ops/softmax.h"
 
@@ -30,6 +33,7 @@ struct Lowering {
 /// The first that covers a node takes it.
 constexpr auto kLowerings = std::to_array<Lowering>({
     {ops::Attention::kName, lower_attention},
+    {ops::BestClasses::kName, lower_best_classes},
     {ops::Binary::kName, lower_binary},
     {ops::Binary::kName, lower_plain_binary},
     {ops::Cast::kName, lower_conversion},
@@ -44,6 +48,7 @@ constexpr auto kLowerings = std::to_array<Lowering>({
     {ops::FindExtreme::kName, lower_find_extreme},
     {ops::FlipSign::kName, lower_conversion},
     {ops::Gather::kName, lower_gather},
+    {ops::MapPixels::kName, lower_map_pixels},
     {ops::MatMul::kName, lower_matmul},
     {ops::MatMul::kName, lower_dynamic_matmul},
     {ops::Norm::kName, lower_norm},
@@ -54,10 +59,12 @@ constexpr auto kLowerings = std::to_array<Lowering>({
     {ops::Recurrence::kName, lower_recurrence},
     {ops::Reduce::kName, lower_reduce},
     {ops::Resize::kName, lower_resize},
+    {ops::ResizeImage::kName, lower_resize_image},
     {ops::ScaleSums::kName, lower_scale_sums},
     {ops::Select::kName, lower_select},
     {ops::Slice::kName, lower_slice},
     {ops::Softmax::kName, lower_softmax},
+    {ops::TopK::kName, lower_top_k},
     {ops::Transpose::kName, lower_transpose},
     {ops::Unary::kName, lower_unary},
     {ops::Unary::kName, lower_plain_unary},

@@ -7,6 +7,7 @@
 namespace sanderling::cpu {
 
 Step lower_attention(const Node& node, const Target& target);
+Step lower_best_classes(const Node& node, const Target& target);
 Step lower_binary(const Node& node, const Target& target);
 Step lower_compare(const Node& node, const Target& target);
 Step lower_concat(const Node& node, const Target& target);
@@ -20,6 +21,7 @@ Step lower_dynamic_matmul(const Node& node, const Target& target);
 Step lower_expand(const Node& node, const Target& target);
 Step lower_find_extreme(const Node& node, const Target& target);
 Step lower_gather(const Node& node, const Target& target);
+Step lower_map_pixels(const Node& node, const Target& target);
 Step lower_matmul(const Node& node, const Target& target);
 Step lower_norm(const Node& node, const Target& target);
 Step lower_pad(const Node& node, const Target& target);
@@ -34,10 +36,12 @@ Step lower_reduce(const Node& node, const Target& target);
 /// For a Resize that repeats each element a whole number of times.
 Step lower_repeating_resize(const Node& node, const Target& target);
 Step lower_resize(const Node& node, const Target& target);
+Step lower_resize_image(const Node& node, const Target& target);
 Step lower_scale_sums(const Node& node, const Target& target);
 Step lower_select(const Node& node, const Target& target);
 Step lower_slice(const Node& node, const Target& target);
 Step lower_softmax(const Node& node, const Target& target);
+Step lower_top_k(const Node& node, const Target& target);
 Step lower_transpose(const Node& node, const Target& target);
 Step lower_unary(const Node& node, const Target& target);
 /// For a float Conv of 3 by 3, with stride 1 and enough channels.

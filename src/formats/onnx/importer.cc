@@ -2,12 +2,22 @@
 
 #include <array>
 
+#include "formats/model_info.h"
 #include "formats/onnx/dispatch.h"
 #include "formats/onnx/graph_importer.h"
-#include "formats/onnx/metadata.h"
 
 namespace sanderling::onnx {
 namespace {
+
+std::map<std::string_view, std::string_view> model_info(const ModelFile& file) {
+  constexpr std::string_view kPrefix = "model_info ";
+  std::map<std::string_view, std::string_view> values;
+  for (const Property& property : file.properties()) {
+    if (property.key.starts_with(kPrefix))
+      values[property.key.substr(kPrefix.size())] = property.value;
+  }
+  return values;
+}
 
 using formats::require;
 using formats::support;
@@ -115,7 +125,7 @@ ImportedModel import_model(const ModelBytes& bytes, const Stop& stop) {
     return MainGraph(file, later).run(shapes).graph;
   };
   const std::vector<std::string>& inputs = entry_point.input_names;
-  model.metadata = read_metadata(file->properties(), inputs.empty() ? "" : inputs[0]);
+  model.metadata = formats::read_model_info(model_info(*file), inputs.empty() ? "" : inputs[0]);
   for_each_node(file->graph(),
                 [&](const NodeMessage& node) { ++model.operator_counts[qualified_type(node)]; });
   model.weight_files = file->loader().external_data().files();

@@ -22,10 +22,10 @@ constexpr std::array kCodecs = {
     Codec{"JPEG", "\xFF\xD8\xFF", decode_jpeg},
     Codec{"PNG", "\x89PNG", decode_png},
     Codec{"BMP", "BM", decode_bmp},
-    Codec{"GIF", "GIF8"},
+    Codec{"GIF", "GIF8", decode_gif},
     Codec{"TIFF", {"II*\0", 4}},
     Codec{"TIFF", {"MM\0*", 4}},
-    Codec{"WebP", "WEBP", nullptr, 8},
+    Codec{"WebP", "WEBP", decode_webp, 8},
     Codec{"HEIC", "ftyphei", nullptr, 4},
     Codec{"AVIF", "ftypavi", nullptr, 4},
 };
@@ -36,9 +36,9 @@ Image decode(std::string_view bytes, const Deadline& deadline) {
     if (!bytes.substr(std::min(codec.magic_offset, bytes.size())).starts_with(codec.magic))
       continue;
     if (codec.decode) return codec.decode(bytes, deadline);
-    fail(ErrorCode::kUnsupported, "it is in {} format; convert it to JPEG, PNG or BMP", codec.name);
+    fail(ErrorCode::kUnsupported, "it is in {} format; convert it to JPEG or PNG", codec.name);
   }
-  fail(ErrorCode::kInvalidFile, "it is not a JPEG, PNG or BMP image");
+  fail(ErrorCode::kInvalidFile, "it is not a JPEG, PNG, WebP, BMP or GIF image");
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <sanderling/image.h>
 
 #include <filesystem>
+#include <string>
 #include <string_view>
 
 #include "vision/deadline.h"
@@ -17,6 +18,12 @@ Image read_image(std::span<const std::byte> bytes, const Deadline& deadline);
 Image decode_jpeg(std::string_view bytes, const Deadline& deadline);
 Image decode_png(std::string_view bytes, const Deadline& deadline);
 Image decode_bmp(std::string_view bytes, const Deadline& deadline);
+/// These two give an animation's first frame.
+Image decode_gif(std::string_view bytes, const Deadline& deadline);
+Image decode_webp(std::string_view bytes, const Deadline& deadline);
+
+/// A small file, for a thumbnail.
+std::string encode_jpeg(const std::uint8_t* rgb, int width, int height);
 
 /// Applies the orientation in `exif`, which starts at its TIFF header. Empty or damaged EXIF data
 /// leaves the image as it is.

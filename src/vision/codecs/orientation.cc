@@ -1,6 +1,5 @@
 #include <libexif/exif-data.h>
 
-#include <algorithm>
 #include <array>
 #include <memory>
 
@@ -9,13 +8,6 @@
 
 namespace sanderling::vision {
 namespace {
-
-/// Where an upright pixel is stored: swap its coordinates, then count them from the far sides.
-struct Turn {
-  bool swap_axes;
-  bool from_right;
-  bool from_bottom;
-};
 
 constexpr int kFirstTurned = 2;
 /// For EXIF orientations 2 to 8.
@@ -40,29 +32,12 @@ int read_orientation(std::string_view exif) {
   return exif_get_short(entry->data, exif_data_get_byte_order(data.get()));
 }
 
-Image apply_turn(const ImageView& stored, const Turn& turn, const Deadline& deadline) {
-  Image upright = turn.swap_axes ? reserve_image(stored.height, stored.width)
-                                 : reserve_image(stored.width, stored.height);
-  for (int y = 0; y < upright.height; ++y) {
-    deadline.check();
-    std::uint8_t* target = grow_to_row(upright, y);
-    for (int x = 0; x < upright.width; ++x) {
-      int column = turn.swap_axes ? y : x;
-      int row = turn.swap_axes ? x : y;
-      if (turn.from_right) column = stored.width - 1 - column;
-      if (turn.from_bottom) row = stored.height - 1 - row;
-      target = std::copy_n(row_of(stored, row) + column * kPixelBytes, kPixelBytes, target);
-    }
-  }
-  return upright;
-}
-
 }  // namespace
 
 Image turn_upright(Image image, std::string_view exif, const Deadline& deadline) {
   const int index = read_orientation(exif) - kFirstTurned;
   if (index < 0 || index >= std::ssize(kTurns)) return image;
-  return apply_turn(image.view(), kTurns[index], deadline);
+  return apply_turn(image, kTurns[index], deadline);
 }
 
 }  // namespace sanderling::vision

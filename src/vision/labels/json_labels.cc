@@ -1,8 +1,8 @@
 // Labels in a JSON array or object.
-#include <charconv>
 #include <nlohmann/json.hpp>
 
 #include "vision/labels/labels.h"
+#include "vision/text_file.h"
 
 namespace sanderling::vision {
 namespace {
@@ -10,22 +10,21 @@ namespace {
 using Json = nlohmann::json;
 
 /// "name", or Keras's ["WordNet id", "name"].
-std::string to_name(const Json& entry, std::string_view key) {
-  const Json& name =
-      entry.is_array() && entry.size() == 2 && entry[0].is_string() ? entry[1] : entry;
-  if (name.is_string()) return short_name(name.get_ref<const std::string&>());
+Label read_label(const Json& entry, std::string_view key) {
+  if (entry.is_string()) return to_label(entry.get_ref<const std::string&>());
+  if (entry.is_array() && entry.size() == 2 && entry[0].is_string() && entry[1].is_string()) {
+    const auto& name = entry[1].get_ref<const std::string&>();
+    return {short_name(name), entry[0].get<std::string>() + "," + name};
+  }
   fail(ErrorCode::kInvalidFile, "entry '{}' is not a name, or a pair of an id and a name", key);
 }
 
 /// "7": "hen", or "hen": 7.
 NumberedName to_numbered_name(const std::string& key, const Json& value) {
-  if (value.is_number_unsigned()) return {value.get<std::size_t>(), short_name(key)};
-  std::size_t number = 0;
-  const auto [stop, error] = std::from_chars(key.data(), key.data() + key.size(), number);
-  if (error != std::errc() || stop != key.data() + key.size()) {
-    fail(ErrorCode::kInvalidFile, "the key '{:.60}' is not a class number", key);
-  }
-  return {number, to_name(value, key)};
+  if (value.is_number_unsigned()) return {value.get<std::size_t>(), to_label(key)};
+  const std::optional<std::size_t> number = to_number(key);
+  if (!number) fail(ErrorCode::kInvalidFile, "the key '{:.60}' is not a class number", key);
+  return {*number, read_label(value, key)};
 }
 
 /// Configuration files hold their labels under one of these keys.
@@ -54,7 +53,7 @@ Labels parse_json_labels(std::string_view text) {
   const Json& list = find_list(document);
   std::vector<NumberedName> entries;
   for (const auto& [key, value] : list.items()) {
-    entries.push_back(list.is_array() ? NumberedName{entries.size(), to_name(value, key)}
+    entries.push_back(list.is_array() ? NumberedName{entries.size(), read_label(value, key)}
                                       : to_numbered_name(key, value));
   }
   return sort_by_number(std::move(entries));

@@ -1,39 +1,15 @@
 #include "vision/labels/labels.h"
 
-#include <iconv.h>
-
 #include <algorithm>
 
-#include "vision/read_file.h"
 #include "vision/text.h"
+#include "vision/text_file.h"
 
 namespace sanderling::vision {
 namespace {
 
 constexpr std::size_t kMaxFileMebibytes = 16;
 constexpr std::size_t kImageNetClasses = 1000;
-
-/// From UTF-8, or from UTF-16 with its byte-order mark.
-std::string to_utf8(std::string bytes) {
-  const bool is_utf16 = bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF");
-  std::string text(2 * bytes.size(), '\0');
-  char* source = bytes.data();
-  char* target = text.data();
-  std::size_t unread = bytes.size();
-  std::size_t room = text.size();
-  iconv_t converter = iconv_open("UTF-8", is_utf16 ? "UTF-16" : "UTF-8");
-  if (reinterpret_cast<std::intptr_t>(converter) != -1) {
-    iconv(converter, &source, &unread, &target, &room);
-    iconv_close(converter);
-  }
-  text.resize(text.size() - room);
-  const std::size_t end = std::min(text.find('\0'), text.size());
-  if (unread > 0 || end < text.size()) {
-    fail(ErrorCode::kInvalidFile, "line {} is not UTF-8 text; save the file as UTF-8",
-         std::ranges::count(text.substr(0, end), '\n') + 1);
-  }
-  return text.starts_with("\uFEFF") ? text.substr(3) : text;
-}
 
 /// A text file may start with a name such as "[unknown]", or be a Python dictionary.
 bool is_json(std::string_view text) {
@@ -46,20 +22,16 @@ bool is_json(std::string_view text) {
 }
 
 Labels read_labels(const std::filesystem::path& path, std::size_t classes, Notices& notices) {
-  const std::string text = to_utf8(read_file(path, kMaxFileMebibytes));
+  const std::string text = read_text(path, kMaxFileMebibytes);
   Labels labels =
       is_json(text) ? parse_json_labels(text) : parse_text_labels(text, classes, notices);
   if (labels.empty()) fail(ErrorCode::kInvalidFile, "it holds no labels");
   return labels;
 }
 
-bool is_background(std::string_view name) {
-  return is_one_of(name, {"background", "__background__", "_background_", "dummy", "???"});
-}
-
 /// Some models and lists put a background class before the real ones, and some do not.
-Labels align(Labels labels, std::size_t classes, Notices& notices) {
-  if (labels.size() == classes) return labels;
+ClassNames align(Labels labels, std::size_t classes, Notices& notices) {
+  if (labels.size() == classes) return {std::move(labels)};
   const std::string counts = fmt::format("{} labels for {} classes", labels.size(), classes);
   const bool starts_with_background = is_background(labels.front());
   const bool is_imagenet = std::min(labels.size(), classes) == kImageNetClasses;
@@ -68,28 +40,40 @@ Labels align(Labels labels, std::size_t classes, Notices& notices) {
       (starts_with_background || (is_imagenet && !is_background(labels.back())))) {
     notices.push_back(
         fmt::format("there are {}; the first, '{}', is left out as a background class", counts,
-                    labels.front()));
+                    labels.front().name));
     labels.erase(labels.begin());
-    return labels;
+    return {std::move(labels), -1};
   }
   if (labels.size() + 1 == classes && is_imagenet && !starts_with_background) {
     notices.push_back(fmt::format("there are {}; class 0 is taken to be the background", counts));
-    labels.insert(labels.begin(), "background");
-    return labels;
+    labels.insert(labels.begin(), {"background"});
+    return {std::move(labels), 1};
   }
   fail(ErrorCode::kInvalidArgument, "there are {}; the first is '{:.60}' and the last '{:.60}'",
-       counts, labels.front(), labels.back());
+       counts, labels.front().name, labels.back().name);
 }
 
 }  // namespace
 
-Labels choose_labels(const Metadata& metadata, const ClassifierOptions& options,
-                     std::size_t classes, Notices& notices) {
+bool is_background(const Label& label) {
+  return is_one_of(label.name, {"background", "__background__", "_background_", "dummy", "???"});
+}
+
+std::string ClassNames::name_of(std::int64_t index) const {
+  return labels.empty() || labels[index].name.empty() ? std::to_string(index) : labels[index].name;
+}
+
+ClassNames choose_labels(const Metadata& metadata, const ClassifierOptions& options,
+                         std::size_t classes, Notices& notices) {
   const std::filesystem::path& path = options.labels_file;
   if (!path.empty() && !options.labels.empty()) {
     fail(ErrorCode::kInvalidArgument, "give labels or labels_file, not both");
   }
-  if (!options.labels.empty()) return align(options.labels, classes, notices);
+  if (!options.labels.empty()) {
+    Labels labels(options.labels.size());
+    for (std::size_t i = 0; i < labels.size(); ++i) labels[i].name = options.labels[i];
+    return align(std::move(labels), classes, notices);
+  }
   if (!path.empty()) {
     return explained(fmt::format("cannot use the labels in '{}'", path.string()),
                      [&] { return align(read_labels(path, classes, notices), classes, notices); });
@@ -111,7 +95,7 @@ Labels sort_by_number(std::vector<NumberedName> entries) {
     }
     if (entry.number > expected)
       fail(ErrorCode::kInvalidFile, "no label has the number {}", expected);
-    labels.push_back(std::move(entry.name));
+    labels.push_back(std::move(entry.label));
     ++expected;
   }
   return labels;

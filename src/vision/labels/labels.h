@@ -11,11 +11,26 @@
 
 namespace sanderling::vision {
 
-using Labels = std::vector<std::string>;
+struct Label {
+  std::string name;
+  std::string entry = {};  ///< What the list says of the class, with any id and synonyms.
+};
 
-/// A name for each class, from the options or else the model; or none, if neither has any.
-Labels choose_labels(const Metadata& metadata, const ClassifierOptions& options,
-                     std::size_t classes, Notices& notices);
+using Labels = std::vector<Label>;
+
+struct ClassNames {
+  Labels labels;  ///< One for each of the model's classes, or none.
+  int shift = 0;  ///< Added to a position in the list that was given, it gives the model's index.
+
+  /// Without a label, the index as text.
+  std::string name_of(std::int64_t index) const;
+};
+
+/// From the options or else the model.
+ClassNames choose_labels(const Metadata& metadata, const ClassifierOptions& options,
+                         std::size_t classes, Notices& notices);
+
+bool is_background(const Label& label);
 
 /// These give the names in class order, however many there are. `classes` settles whether a
 /// doubtful line is a name.
@@ -29,9 +44,11 @@ Labels names_from_rows(const std::vector<std::string_view>& rows, std::size_t cl
 /// The first synonym, without a WordNet id or quotes.
 std::string short_name(std::string_view text);
 
+inline Label to_label(std::string_view entry) { return {short_name(entry), std::string(entry)}; }
+
 struct NumberedName {
   std::size_t number = 0;
-  std::string name;
+  Label label;
 };
 
 /// The names in the order of their numbers. Throws unless these count up from 0 or 1.

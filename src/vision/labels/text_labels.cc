@@ -1,34 +1,20 @@
 // Labels with a line for each class.
 #include <algorithm>
-#include <charconv>
 #include <optional>
 #include <set>
 
 #include "vision/labels/labels.h"
 #include "vision/text.h"
+#include "vision/text_file.h"
 
 namespace sanderling::vision {
 namespace {
 
 using Rows = std::vector<std::string_view>;
 
-constexpr std::size_t kNotFound = std::string_view::npos;
 constexpr std::string_view kDigits = "0123456789";
-constexpr std::string_view kColumnBreaks = ",;\t";
 /// What can stand between a number or an id and its name.
 constexpr std::string_view kSeparators = " \t,;:|=";
-
-/// Drops spaces, and the separators of empty columns. DOS ends a file with 0x1A.
-std::string_view trim(std::string_view text) {
-  for (std::size_t before = kNotFound; text.size() != before;) {
-    before = text.size();
-    for (const std::string_view filler : {" ", "\t", ",", ";", "\u00A0", "\uFEFF", "\x1A"}) {
-      if (text.starts_with(filler)) text.remove_prefix(filler.size());
-      if (text.ends_with(filler)) text.remove_suffix(filler.size());
-    }
-  }
-  return text;
-}
 
 std::string_view skip_quote(std::string_view text) {
   return text.substr(text.starts_with('"') || text.starts_with('\'') ? 1 : 0);
@@ -63,14 +49,6 @@ std::string_view leading_digits(std::string_view text) {
   return text.substr(0, text.find_first_not_of(kDigits));
 }
 
-std::optional<std::size_t> to_number(std::string_view digits) {
-  std::size_t number = 0;
-  const char* end = digits.data() + digits.size();
-  const auto [stop, error] = std::from_chars(digits.data(), end, number);
-  if (error != std::errc() || stop != end) return std::nullopt;
-  return number;
-}
-
 /// "7 hen", "7: hen" or "7,hen". A spreadsheet may write "7.0".
 std::optional<NumberedName> number_then_name(std::string_view row) {
   const std::string_view digits = leading_digits(skip_quote(row));
@@ -78,7 +56,7 @@ std::optional<NumberedName> number_then_name(std::string_view row) {
   const std::optional<std::size_t> number = to_number(digits);
   const std::optional<std::string> rest = after_field(row, digits.size() + (has_point ? 2 : 0));
   if (!number || !rest) return std::nullopt;
-  return NumberedName{*number, short_name(*rest)};
+  return NumberedName{*number, to_label(*rest)};
 }
 
 /// "hen,7" or "hen: 7". After a space alone, a number is part of the name.
@@ -87,7 +65,7 @@ std::optional<NumberedName> name_then_number(std::string_view row) {
   if (split == kNotFound) return std::nullopt;
   const std::optional<std::size_t> number = to_number(short_name(row.substr(split + 1)));
   if (!number) return std::nullopt;
-  return NumberedName{*number, short_name(row.substr(0, split))};
+  return NumberedName{*number, to_label(row.substr(0, split))};
 }
 
 /// Empty unless the rows are numbered. Then a few rows without a number are titles or notes: were
@@ -99,7 +77,7 @@ std::vector<NumberedName> parse_numbered(const Rows& rows, const Parse& parse) {
   std::set<std::string> names;
   for (const std::string_view row : rows) {
     if (std::optional<NumberedName> entry = parse(row)) {
-      names.insert(entry->name);
+      names.insert(entry->label.name);
       entries.push_back(std::move(*entry));
     }
   }
@@ -118,15 +96,12 @@ bool is_heading(std::string_view row) {
 /// A spreadsheet's empty row, or the name of a punctuation mark.
 bool is_lone_separator(std::string_view row) { return row == "," || row == ";"; }
 
-/// Lines end with LF, CRLF or CR. Blank ones at either end are left out.
-Rows split_lines(std::string_view text) {
+/// Blank lines at either end are left out.
+Rows trimmed_lines(std::string_view text) {
   Rows lines;
-  while (!text.empty()) {
-    const std::size_t end = std::min(text.find_first_of("\r\n"), text.size());
-    std::string_view line = text.substr(0, end);
+  for (std::string_view line : split_lines(text)) {
     if (!is_lone_separator(line)) line = trim(line);
     if (!line.empty() || !lines.empty()) lines.push_back(line);
-    text.remove_prefix(std::min(end + (text.substr(end).starts_with("\r\n") ? 2 : 1), text.size()));
   }
   while (!lines.empty() && lines.back().empty()) lines.pop_back();
   return lines;
@@ -161,12 +136,12 @@ Labels names_from_rows(const Rows& rows, std::size_t classes) {
     return sort_by_number(std::move(entries));
   }
   Labels labels(rows.size());
-  std::ranges::transform(rows, labels.begin(), short_name);
+  std::ranges::transform(rows, labels.begin(), to_label);
   return labels;
 }
 
 Labels parse_text_labels(std::string_view text, std::size_t classes, Notices& notices) {
-  Rows rows = split_lines(text);
+  Rows rows = trimmed_lines(text);
   const std::size_t line_count = rows.size();
   const auto blank = std::ranges::find(rows, std::string_view());
   if (line_count == classes && blank != rows.end() && !number_then_name(rows.back())) {
@@ -181,11 +156,11 @@ Labels parse_text_labels(std::string_view text, std::size_t classes, Notices& no
   if (rows.size() != classes) rows.erase(rows.begin(), std::ranges::find_if_not(rows, is_heading));
   if (rows.size() != classes) std::erase_if(rows, [](auto row) { return row.starts_with("# "); });
   Labels labels = names_from_rows(rows, classes);
-  if (labels.size() == classes && is_heading(labels[0])) {
+  if (labels.size() == classes && is_heading(labels[0].name)) {
     notices.push_back(
         fmt::format("the first label, '{}', looks like a heading, but is taken as class 0 since "
                     "the counts then match",
-                    labels[0]));
+                    labels[0].name));
   }
   return labels;
 }

@@ -28,8 +28,8 @@ EntryPoint entry_point(const std::string& key, const std::shared_ptr<Graph>& gra
 }
 
 Model model_of(ImportedModel imported, const LoadOptions& options, std::uint8_t file) {
-  return compile_model("test", make_tensor<std::uint8_t>({file}, {1}), std::move(imported), options,
-                       Stop(options, "loading"));
+  return compile_model({"test", make_tensor<std::uint8_t>({file}, {1})}, std::move(imported),
+                       options, Stop(options, "loading"));
 }
 
 Model model_of(const std::shared_ptr<Graph>& graph, const LoadOptions& options) {

@@ -1,0 +1,68 @@
+"""Image files and pixels."""
+
+from dataclasses import KW_ONLY, dataclass
+from typing import TypeAlias
+
+import numpy as np
+
+from sanderling import _native
+from sanderling._arrays import Array, FileContent, FilePath, copy_of
+from sanderling._errors import Error, ErrorCode
+
+_FORMATS_BY_CHANNELS = {(): "grey", (1,): "grey", (3,): "rgb", (4,): "rgba"}
+
+
+@dataclass(frozen=True)
+class ImageView:
+    """8-bit pixels, top row first, that are read in place from any contiguous memory."""
+
+    pixels: FileContent | Array
+    width: int
+    height: int
+    _: KW_ONLY
+    format: str = "rgb"
+    """Or "bgr", "rgba", "bgra", "grey", "nv12", "nv21", "i420" or "yuyv"."""
+    stride: int = 0
+    """Bytes from one row to the next. 0 means that the rows have no padding."""
+    crop: tuple[int, int, int, int] | None = None
+    """The x, y, width and height of the part to use, among the stored pixels."""
+    rotation: int = 0
+    """Degrees clockwise that make the crop upright: a multiple of 90."""
+    yuv: str = "bt601"
+    """Or "bt709". Luma is from 16 to 235, or from 0 to 255 in "bt601_full" and "bt709_full"."""
+    chroma: FileContent | Array | None = None
+    """The interleaved plane of NV12 or NV21, or I420's U. None means that it follows the luma."""
+    second_chroma: FileContent | Array | None = None
+    """I420's V. None means that it follows U."""
+    chroma_stride: int = 0
+    """0 means `stride`, or half of it for I420, rounded up to whole samples."""
+
+    def __post_init__(self) -> None:
+        for plane in (self.pixels, self.chroma, self.second_chroma):
+            if isinstance(plane, np.ndarray) and plane.dtype != np.uint8:
+                raise Error(ErrorCode.WRONG_TYPE, f"the image must hold uint8, not {plane.dtype}")
+
+    def to_rgb(self) -> Array:
+        """The crop, upright, with shape (height, width, 3)."""
+        return _native.to_rgb(self)
+
+
+ImageSource: TypeAlias = FilePath | FileContent | Array | ImageView
+"""An image file's path or bytes, an ImageView, or a uint8 array of RGB, RGBA or grey pixels."""
+
+
+def load_image(file: FilePath | FileContent) -> Array:
+    """A JPEG, PNG, WebP, BMP or GIF file as upright RGB pixels, with shape (height, width, 3)."""
+    return _native.load_image(file)
+
+
+def without_array(image: ImageSource) -> FilePath | FileContent | ImageView:
+    """An array becomes a view."""
+    if not isinstance(image, np.ndarray):
+        return image
+    pixel_format = _FORMATS_BY_CHANNELS.get(image.shape[2:]) if image.ndim > 1 else None
+    if pixel_format is None:
+        message = f"the image's shape must be (height, width, 1, 3 or 4), not {image.shape}"
+        raise Error(ErrorCode.WRONG_SHAPE, message)
+    dense = image if image.flags.c_contiguous else copy_of(image)
+    return ImageView(dense, image.shape[1], image.shape[0], format=pixel_format)
