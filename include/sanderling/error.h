@@ -35,6 +35,8 @@ enum class ErrorCode {
   kMemoryLimit = 23,         ///< The work would pass the Session's memory limit.
   kPathNotAllowed = 24,      ///< The model named a file that the caller has not allowed.
   kStateMismatch = 25,       ///< Saved state belongs to another model.
+  kNotFinite = 26,           ///< RunOptions::check_finite found a NaN or an infinity.
+  kClosed = 27,              ///< Work was given to something that has been closed.
 };
 
 /// The code in lower case, such as "invalid_model".

@@ -7,6 +7,7 @@
 #include <sanderling/export.h>
 #include <sanderling/model_info.h>
 #include <sanderling/processing.h>
+#include <sanderling/profile.h>
 #include <sanderling/runner.h>
 #include <sanderling/session.h>
 #include <sanderling/tensor.h>
@@ -56,6 +57,8 @@ struct LoadOptions {
   std::map<std::string, CustomOperator> custom_operators = {};
   /// Files of weights, by the names that the model gives them. Any other is read from its folder.
   std::map<std::string, FileBytes> external_data = {};
+  /// A JSON file of debug symbols for the operators. docs/profiling.md gives its forms.
+  std::filesystem::path debug_symbols = {};
   /// Built into the graph, in each signature that has their input or output. See Model::recipe().
   std::optional<Preprocess> preprocess = {};
   std::optional<Postprocess> postprocess = {};
@@ -95,6 +98,7 @@ class SANDERLING_API Model {
   Session session(const SessionOptions& options = {}) const;
 
  private:
+  friend State;
   std::shared_ptr<const State> state_;
 };
 

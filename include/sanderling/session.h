@@ -1,6 +1,7 @@
 #pragma once
 
 #include <sanderling/cancel.h>
+#include <sanderling/events.h>
 #include <sanderling/export.h>
 #include <sanderling/model_info.h>
 #include <sanderling/tensor.h>
@@ -20,11 +21,13 @@ namespace sanderling {
 
 class Model;
 class Runner;
+struct Profile;
 
 /// A run's inputs by name. They are read in place, and only until the run returns.
 using Inputs = std::map<std::string, TensorView, std::less<>>;
 
-/// A run's results, in the signature's order or that of RunOptions::outputs.
+/// A run's results, in the signature's order or that of RunOptions::outputs, and then the tensors
+/// that it captured.
 class SANDERLING_API Outputs {
  public:
   Outputs() = default;
@@ -58,6 +61,20 @@ struct RunOptions {
   std::chrono::nanoseconds polling_period = kDefaultPollingPeriod;
   /// The outputs wanted, in order. Empty means all.
   std::vector<std::string> outputs = {};
+
+  /// Inner tensors to give too: by name, by their operator's name or path, or by a glob of either.
+  /// "*" means all but the weights. In a loop's later turns, names end in "#2", "#3" and so on.
+  std::vector<std::string> capture = {};
+  /// If given, the captured tensors stream to this .npz file, and do not follow the outputs. It
+  /// appears only if the run succeeds.
+  std::filesystem::path capture_file = {};
+  /// The most bytes of captured tensors that may follow the outputs. More throws kMemoryLimit.
+  std::int64_t capture_limit = std::int64_t{2} << 30;
+  /// Throws kNotFinite, naming the first operator that gives a NaN or an infinity.
+  bool check_finite = false;
+  /// Adds this run to the Session's profile, even if profiling is stopped.
+  bool profile = false;
+  EventSink sink = {};
 };
 
 struct LogEvent {
@@ -135,8 +152,17 @@ class SANDERLING_API Session {
   void trim();
   MemoryUsage memory_usage() const;
 
+  /// Adds each run that succeeds from now on to the profile, a Runner's too. Any thread may call
+  /// these four, even during a run.
+  void start_profiling();
+  void stop_profiling();
+  void reset_profile();
+  /// See profile.h.
+  Profile profile() const;
+
  private:
   friend class Model;
+  friend State;
   explicit Session(std::shared_ptr<State> state);
   State& state() const;
 

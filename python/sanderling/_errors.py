@@ -31,6 +31,8 @@ class ErrorCode(enum.StrEnum):
     MEMORY_LIMIT = enum.auto()
     PATH_NOT_ALLOWED = enum.auto()
     STATE_MISMATCH = enum.auto()
+    NOT_FINITE = enum.auto()
+    CLOSED = enum.auto()
 
 
 class Error(Exception):

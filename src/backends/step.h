@@ -29,6 +29,8 @@ struct StepMemory {
   std::int64_t output_pitch = 0;
   /// Whether the scratch is as this thread left it after the tile before this one.
   bool follows = false;
+  /// If not null, a chain adds to these the nanoseconds that this thread spends in each link.
+  std::int64_t* link_times = nullptr;
 
   template <typename T>
   const T* input(int index) const {

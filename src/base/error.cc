@@ -41,6 +41,8 @@ std::string_view to_string(ErrorCode code) {
     case ErrorCode::kMemoryLimit: return "memory_limit";
     case ErrorCode::kPathNotAllowed: return "path_not_allowed";
     case ErrorCode::kStateMismatch: return "state_mismatch";
+    case ErrorCode::kNotFinite: return "not_finite";
+    case ErrorCode::kClosed: return "closed";
   }
   return "unknown";
 }

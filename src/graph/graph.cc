@@ -6,6 +6,7 @@ namespace sanderling {
 
 std::shared_ptr<Graph> clone(const Graph& imported) {
   auto graph = std::make_shared<Graph>(imported.provenance);
+  graph->imported = &imported;
   for (const Value& value : imported.values) {
     graph->values.push_back({.id = value.id,
                              .fact = value.fact,

@@ -71,9 +71,11 @@ struct Graph {
   std::list<Node> nodes;  ///< Each comes after the producers of its inputs.
   std::vector<Value*> inputs;
   std::vector<Value*> outputs;
+  const Graph* imported = nullptr;  ///< For a clone, what it was made from.
 };
 
-/// A copy to optimise, which shares the constants. Its values' origins point into `imported`.
+/// A copy to optimise, which shares the constants. Its values' origins point into `imported`, and
+/// a value that no rewrite has replaced has the id of its twin there.
 std::shared_ptr<Graph> clone(const Graph& imported);
 
 /// Whether the node, or any in its regions, has effects.

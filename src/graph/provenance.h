@@ -1,19 +1,14 @@
 /// Which operators of the file each node stands for.
 #pragma once
 
+#include <sanderling/source_operator.h>
+
 #include <cstdint>
 #include <string>
 #include <utility>
 #include <vector>
 
 namespace sanderling {
-
-struct SourceOperator {
-  std::string name;               ///< The node's own, or else its first output's.
-  std::string type;               ///< In the format's words, such as "CONV_2D".
-  std::string path;               ///< Such as "main/while_3/body/conv_1".
-  std::string debug_symbol = {};  ///< What the exporter left about the line or module it came from.
-};
 
 /// A set of source operators in a Provenance. The default is the empty set.
 enum class Sources : std::int32_t { kNone = 0 };

@@ -43,6 +43,7 @@ void widen_halves(Graph& graph, const Stop& stop) {
           wide_form(input) ? wide_form(input) : rewriter.add_glue(Cast{DType::kFloat32}, {input});
     }
     Value* result = rewriter.add_copy(std::move(wide));
+    result->origin = node.output()->origin;  // Only it may outlast the casts.
     Value* narrowed = rewriter.add_glue(Cast{node.output()->dtype()}, {result});
     narrowed_here.insert(narrowed);
     return narrowed;

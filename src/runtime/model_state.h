@@ -37,6 +37,8 @@ struct [[gnu::visibility("hidden")]] Model::State {
   std::shared_ptr<const void> cache_use = nullptr;  ///< Keeps its cache entry from being evicted.
   mutable std::atomic<std::uint64_t> known_hash = 0;
 
+  static const std::shared_ptr<const State>& of(const Model& model) { return model.state_; }
+
   /// An empty key means the only signature, or else "serving_default".
   std::size_t signature_index(std::string_view key) const;
   /// Of the file. It names the model in saved state.

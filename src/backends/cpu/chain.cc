@@ -138,12 +138,14 @@ class Chain {
       for (std::size_t k = 0; k < link.sources.size(); ++k) {
         inputs[k] = link.sources[k] == Link::kOutside ? outside[k] : outputs[link.sources[k]];
       }
+      const Clock::time_point begin = memory.link_times ? Clock::now() : Clock::time_point();
       link.work.run({image * link.height + made.first, made.count},
                     {.inputs = inputs.data(),
                      .output = outputs[i],
                      .scratch = memory.scratch + offsets_[links_.size() - 1],
                      .stop = memory.stop,
                      .output_pitch = is_last ? memory.output_pitch : 0});
+      if (memory.link_times) memory.link_times[i] += (Clock::now() - begin).count();
     }
   }
 
