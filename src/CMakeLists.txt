@@ -3,6 +3,7 @@ find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(highway REQUIRED IMPORTED_TARGET libhwy>=1.0.3)
 pkg_check_modules(libzip REQUIRED IMPORTED_TARGET libzip)
+pkg_check_modules(zlib REQUIRED IMPORTED_TARGET zlib)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash>=0.8)
 find_package(nlohmann_json REQUIRED)
 
@@ -14,7 +15,7 @@ add_library(sanderling_objects OBJECT ${sources})
 target_include_directories(sanderling_objects PUBLIC . ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(sanderling_objects
                       PUBLIC fmt::fmt Threads::Threads PkgConfig::highway PkgConfig::libzip
-                             PkgConfig::xxhash
+                             PkgConfig::xxhash PkgConfig::zlib
                       PRIVATE nlohmann_json::nlohmann_json)
 # The cache tells builds apart by this.
 target_link_options(sanderling_objects PUBLIC LINKER:--build-id)

@@ -52,6 +52,10 @@ FixedWidth padded(std::span<const std::string> strings, char kind, std::int64_t 
 
 }  // namespace
 
+bool is_utf8(const std::string& text) {
+  return Transcoder("UTF-8", kCodePoints).convert(text).has_value();
+}
+
 Tensor from_fixed_width(const TensorView& units, const Shape& shape, std::int64_t width) {
   const Transcoder transcoder(kCodePoints, "UTF-8");
   const std::int64_t bytes = byte_count(units.dtype(), Shape{width});

@@ -18,4 +18,6 @@ struct FixedWidth {
 };
 FixedWidth to_fixed_width(const TensorView& strings);
 
+bool is_utf8(const std::string& text);
+
 }  // namespace sanderling::io

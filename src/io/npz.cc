@@ -1,80 +1,152 @@
-// NumPy's .npz format: a zip archive of .npy files.
-#include <sanderling/tensor_file.h>
-#include <zip.h>
+// libzip writes nothing until an archive is closed, and so cannot stream. The records here follow
+// PKWARE's APPNOTE, always in their Zip64 form, which has no limit on sizes or counts.
+#include "io/npz.h"
 
-#include <array>
-#include <deque>
-#include <memory>
+#include <sanderling/tensor_file.h>
+#include <zlib.h>
+
+#include <algorithm>
+#include <limits>
 
 #include "base/error.h"
 #include "io/npy.h"
+#include "io/npy_strings.h"
 
-namespace sanderling {
+namespace sanderling::io {
 namespace {
 
-namespace fs = std::filesystem;
-using Archive = std::unique_ptr<zip_t, decltype(&zip_discard)>;
+constexpr std::uint16_t kZip64Version = 45;
+constexpr std::uint16_t kZip64Field = 1;
+// In a narrow field, these say that the value is in the Zip64 record.
+constexpr std::uint16_t kWide16 = std::numeric_limits<std::uint16_t>::max();
+constexpr std::uint32_t kWide32 = std::numeric_limits<std::uint32_t>::max();
+constexpr std::uint16_t kZero16 = 0;
+constexpr std::uint32_t kZero32 = 0;
 
-Archive create_archive(const fs::path& path) {
-  // The finished archive is renamed to the path, which must not replace a device.
-  std::error_code ignored;
-  if (fs::exists(path, ignored) && !fs::is_regular_file(path, ignored)) {
-    fail(ErrorCode::kFileAccess, "it is not a regular file");
-  }
-  int code = 0;
-  Archive archive(zip_open(path.c_str(), ZIP_CREATE | ZIP_TRUNCATE, &code), zip_discard);
-  if (archive) return archive;
-  zip_error_t error;
-  zip_error_init_with_code(&error, code);
-  const std::string cause = zip_error_strerror(&error);
-  zip_error_fini(&error);
-  fail(ErrorCode::kFileAccess, "{}", cause);
+/// The numbers' bytes, end to end.
+template <typename... Numbers>
+std::string zip_fields(Numbers... numbers) {
+  std::string bytes;
+  (bytes.append(reinterpret_cast<const char*>(&numbers), sizeof(numbers)), ...);
+  return bytes;
 }
 
-zip_buffer_fragment_t fragment(std::span<const std::byte> bytes) {
-  return {reinterpret_cast<zip_uint8_t*>(const_cast<std::byte*>(bytes.data())), bytes.size()};
+std::uint32_t extend_checksum(std::uint32_t checksum, std::span<const std::byte> bytes,
+                              const Stop& stop) {
+  constexpr std::size_t kPiece = 1 << 18;
+  for (std::size_t at = 0; at < bytes.size(); at += kPiece) {
+    stop.check();
+    checksum = crc32_z(checksum, reinterpret_cast<const Bytef*>(&bytes[at]),
+                       std::min(kPiece, bytes.size() - at));
+  }
+  return checksum;
 }
 
-/// libzip reads the file's parts only when the archive is closed.
-void add_entry(zip_t* archive, const std::string& name, const io::NpyFile& file) {
-  if (name.find('\0') != std::string::npos) {
-    fail(ErrorCode::kInvalidArgument, "its name has a null character");
+struct ZipEntry {
+  std::string name;
+  std::uint32_t checksum = 0;
+  std::uint64_t size = 0;
+  std::uint64_t offset = 0;
+
+  std::string header() const {
+    const std::string wide = zip_fields(kZip64Field, std::uint16_t{16}, size, size);
+    return "PK\3\4" + shared_fields(wide) + name + wide;
   }
-  const std::array fragments = {fragment(std::as_bytes(std::span(file.header))),
-                                fragment(file.elements.bytes())};
-  zip_source_t* source =
-      zip_source_buffer_fragment(archive, fragments.data(), file.elements.size() == 0 ? 1 : 2, 0);
-  const zip_int64_t index = zip_file_add(archive, (name + ".npy").c_str(), source, 0);
-  if (index < 0) zip_source_free(source);
-  if (index < 0 || zip_set_file_compression(archive, index, ZIP_CM_STORE, 0) != 0) {
-    const bool is_repeated = zip_error_code_zip(zip_get_error(archive)) == ZIP_ER_EXISTS;
-    fail(ErrorCode::kInvalidArgument, "{}",
-         is_repeated ? "another tensor has that name" : zip_strerror(archive));
+
+  std::string directory_record() const {
+    const std::string wide = zip_fields(kZip64Field, std::uint16_t{24}, size, size, offset);
+    // No comment, the first disk, and no attributes.
+    return "PK\1\2" + zip_fields(kZip64Version) + shared_fields(wide) +
+           zip_fields(kZero16, kZero16, kZero16, kZero32, kWide32) + name + wide;
   }
+
+  std::string shared_fields(const std::string& wide) const {
+    constexpr std::uint16_t kUtf8Flag = 1 << 11;
+    constexpr std::uint16_t kStored = 0;
+    constexpr std::uint16_t kFirstDay = 0x21;  // Of 1980, so that equal tensors give equal files.
+    return zip_fields(kZip64Version, is_utf8(name) ? kUtf8Flag : kZero16, kStored, kZero16,
+                      kFirstDay, checksum, kWide32, kWide32,
+                      static_cast<std::uint16_t>(name.size()),
+                      static_cast<std::uint16_t>(wide.size()));
+  }
+};
+
+/// What follows a directory of `size` bytes at `offset`.
+std::string end_records(std::uint64_t count, std::uint64_t size, std::uint64_t offset) {
+  // NumPy knows an empty archive by its starting with the narrow record.
+  if (count == 0) return "PK\5\6" + std::string(18, '\0');
+  constexpr std::uint64_t kRestOfRecord = 44;
+  constexpr std::uint32_t kDisks = 1;
+  return "PK\6\6" +
+         zip_fields(kRestOfRecord, kZip64Version, kZip64Version, kZero32, kZero32, count, count,
+                    size, offset) +
+         "PK\6\7" + zip_fields(kZero32, offset + size, kDisks) + "PK\5\6" +
+         zip_fields(kZero16, kZero16, kWide16, kWide16, kWide32, kWide32, kZero16);
 }
 
-void write_archive(const fs::path& path, std::span<const NamedTensor> tensors) {
-  // libzip would take an empty archive as a request to delete the file.
-  if (tensors.empty()) fail(ErrorCode::kInvalidArgument, "there is no tensor to write");
-  std::deque<io::NpyFile> files;
-  Archive archive = create_archive(path);
-  for (const NamedTensor& entry : tensors) {
-    with_context(
-        [&] { add_entry(archive.get(), entry.name, files.emplace_back(io::to_npy(entry.tensor))); },
-        [&] { return fmt::format("tensor '{}'", entry.name); });
-  }
-  // Closing writes a temporary file and renames it. It frees the archive only if it succeeds.
-  zip_t* closing = archive.release();
-  if (zip_close(closing) == 0) return;
-  archive.reset(closing);
-  fail(ErrorCode::kFileAccess, "{}", zip_strerror(closing));
+template <typename Work>
+decltype(auto) writing_archive(const std::filesystem::path& path, const Work& work) {
+  return with_context(work, [&] { return fmt::format("cannot write '{}'", path.string()); });
 }
 
 }  // namespace
 
-void save_npz(const fs::path& path, std::span<const NamedTensor> tensors) {
-  with_context([&] { write_archive(path, tensors); },
-               [&] { return fmt::format("cannot write '{}'", path.string()); });
+NpzWriter::NpzWriter(const std::filesystem::path& path)
+    : path_(path), file_(writing_archive(path, [&] { return AtomicFile(path); })) {}
+
+void NpzWriter::add(const std::string& name, const Tensor& tensor, const Stop& stop) {
+  writing_archive(path_, [&] {
+    with_context([&] { add_entry(name, tensor, stop); },
+                 [&] { return fmt::format("tensor '{:.200}'", name); });
+  });
+}
+
+void NpzWriter::add_entry(const std::string& name, const Tensor& tensor, const Stop& stop) {
+  ensure(is_writable_, "an archive is not added to after a failed write or a commit");
+  ZipEntry entry{name + ".npy"};
+  if (entry.name.size() > kWide16)
+    fail(ErrorCode::kLimitExceeded, "its name is above the limit of {} bytes", kWide16 - 4);
+  if (name.find('\0') != std::string::npos)
+    fail(ErrorCode::kInvalidArgument, "its name has a null character");
+  if (names_.contains(name)) fail(ErrorCode::kInvalidArgument, "another tensor has that name");
+  const NpyFile npy = to_npy(tensor);
+  const std::span<const std::byte> header = std::as_bytes(std::span(npy.header));
+  entry.checksum = extend_checksum(extend_checksum(0, header, stop), npy.elements.bytes(), stop);
+  entry.size = header.size() + npy.elements.bytes().size();
+  entry.offset = size_;
+  is_writable_ = false;
+  const std::string headers = entry.header() + npy.header;
+  write(std::as_bytes(std::span(headers)), stop);
+  write(npy.elements.bytes(), stop);
+  directory_ += entry.directory_record();
+  names_.insert(name);
+  is_writable_ = true;
+}
+
+void NpzWriter::write(std::span<const std::byte> bytes, const Stop& stop) {
+  file_.write(bytes, stop);
+  size_ += bytes.size();
+}
+
+void NpzWriter::commit(const Stop& stop) {
+  ensure(is_writable_, "an archive is not committed after a failed write or a commit");
+  is_writable_ = false;
+  writing_archive(path_, [&] {
+    directory_ += end_records(names_.size(), directory_.size(), size_);
+    write(std::as_bytes(std::span(directory_)), stop);
+    file_.commit(stop);
+  });
+}
+
+}  // namespace sanderling::io
+
+namespace sanderling {
+
+void save_npz(const std::filesystem::path& path, std::span<const NamedTensor> tensors) {
+  const Stop never;
+  io::NpzWriter writer(path);
+  for (const NamedTensor& entry : tensors) writer.add(entry.name, entry.tensor, never);
+  writer.commit(never);
 }
 
 }  // namespace sanderling

@@ -36,7 +36,8 @@ Model compile_model(ModelSource source, ImportedModel imported, const LoadOption
                     const Stop& stop) {
   const std::shared_ptr<Model::State> state(new Model::State{
       std::move(source), std::move(imported), Compiler(options, kernels::choose_instruction_set()),
-      choose_workers(options.threads), options.flush_subnormals});
+      choose_workers(options.threads), options.flush_subnormals,
+      DebugSymbols(options.debug_symbols)});
   const auto release_pages = [&] {
     for (const auto& weights : state->imported.weight_files) weights->release_pages();
   };

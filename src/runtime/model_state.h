@@ -9,6 +9,7 @@
 
 #include "formats/imported_model.h"
 #include "runtime/compiler.h"
+#include "runtime/debug_symbols.h"
 #include "runtime/executor.h"
 
 namespace sanderling {
@@ -29,6 +30,7 @@ struct [[gnu::visibility("hidden")]] Model::State {
   Compiler compiler;
   Workers workers = {};
   bool flush_subnormals = true;
+  DebugSymbols debug_symbols = {};
   /// These three run parallel to the imported entry points.
   std::vector<Signature> signatures = {};
   std::vector<Program> programs = {};
