@@ -103,6 +103,9 @@ SymbolEntries read_executorch_symbols(const SymbolJson& document) {
 }
 
 SymbolEntries parse_symbols(std::span<const std::byte> bytes) {
+  constexpr std::size_t kLargestFile = 64 << 20;
+  if (bytes.size() > kLargestFile)
+    fail(ErrorCode::kLimitExceeded, "it is larger than the limit of 64 MiB");
   const std::string_view text(reinterpret_cast<const char*>(bytes.data()), bytes.size());
   SymbolJson document;
   try {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "formats/onnx/dispatch.h"
+#include "formats/onnx/exporter_notes.h"
 #include "formats/onnx/rules.h"
 #include "formats/onnx/sparse_tensor.h"
 
@@ -112,7 +113,9 @@ std::optional<GraphImporter::Need> GraphImporter::add_node(const NodeMessage& no
   if (is_supported(node) && !reads_refused(node)) {
     const std::string type = qualified_type(node);
     const std::string name = name_of(node);
-    builder_.begin_source({name, type, path_ + "/" + name, std::string(node.description)});
+    SourceOperator source{name, type, path_ + "/" + name};
+    read_exporter_notes(node, source);
+    builder_.begin_source(std::move(source));
     std::optional<Need> need;
     if (refusals_.attempt(type, name, [&] { need = apply(node); })) return need;
   }

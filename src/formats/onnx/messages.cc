@@ -149,6 +149,11 @@ Attribute read_attribute(Field field, int depth) {
   return attribute;
 }
 
+void keep_note(const Property& property, NodeMessage& node) {
+  if (property.key == "pkg.torch.onnx.name_scopes") node.name_scopes = property.value;
+  if (property.key == "pkg.torch.onnx.stack_trace") node.stack_trace = property.value;
+}
+
 NodeMessage read_node(Field field, int depth) {
   NodeMessage node;
   while (field.next()) {
@@ -163,6 +168,7 @@ NodeMessage read_node(Field field, int depth) {
       case delimited(6): node.description = text(field); break;
       case delimited(7): node.domain = normal_domain(text(field)); break;
       case delimited(8): node.overload = text(field); break;
+      case delimited(9): keep_note(read_property(field.get_message()), node); break;
       default: field.skip();
     }
   }

@@ -88,6 +88,9 @@ struct NodeMessage {
   std::string_view domain;  ///< Empty for the standard one.
   std::string_view overload;
   std::string_view description;
+  /// These two are among the properties that PyTorch's exporter leaves.
+  std::string_view name_scopes;
+  std::string_view stack_trace;
   std::vector<std::string_view> inputs;  ///< An empty name is an operand left out.
   std::vector<std::string_view> outputs;
   std::vector<Attribute> attributes;

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/limits.h"
+#include "formats/scoped_names.h"
 #include "formats/tflite/complex.h"
 #include "formats/tflite/custom_operator.h"
 #include "formats/tflite/declarations.h"
@@ -137,7 +138,9 @@ std::int64_t SubgraphImporter::add_next(Stretch stretch, const Integers& outputs
     // Each operator keeps a copy of the scope's path. Honest ones are far shorter than this.
     constexpr std::size_t kFreePathLength = 1024;
     if (scope_.path.size() > kFreePathLength) file().charge(scope_.path.size());
-    builder_.begin_source({op.name, op.type, operator_path_});
+    SourceOperator described{op.name, op.type, operator_path_};
+    formats::read_scoped_name(described);
+    builder_.begin_source(std::move(described));
     const auto add = [&] {
       std::vector<Operand> operands;
       for (const std::int64_t index : op.inputs) operands.push_back(operand(index));
