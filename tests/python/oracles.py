@@ -102,6 +102,25 @@ def run_onnxruntime(model, inputs, *, optimized=False):
     return session.run(None, dict(zip(names, inputs, strict=True)))
 
 
+def onnx_tensors(model, inputs, names=None):
+    """ONNX Runtime's arrays for the names, or else for the outputs of all the nodes."""
+    names = names or [name for node in model.graph.node for name in node.output if name]
+    exposed = onnx.ModelProto()
+    exposed.CopyFrom(model)
+    declared = {each.name for each in model.graph.output}
+    exposed.graph.output.extend(
+        onnx.helper.make_empty_tensor_value_info(name) for name in names if name not in declared
+    )
+    options = ort.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 4
+    options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
+    session = ort.InferenceSession(
+        with_exact_sums(exposed.SerializeToString()), options, providers=["CPUExecutionProvider"]
+    )
+    return dict(zip(names, session.run(names, inputs), strict=True))
+
+
 def run_in_order(model, inputs):
     """Runs a loaded model of ours as the two above do."""
     names = [each.name for each in model.signature().inputs]
