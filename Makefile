@@ -24,7 +24,8 @@ export CCACHE_NOHASHDIR ?= 1
 # The targets share build folders, and each of their tools uses every core by itself.
 .NOTPARALLEL:
 .PHONY: all demo develop test test-cpp test-python test-asan test-tsan test-full lint format bench \
-        test-models published-models clean build-packages test-packages lint-packages
+        test-models published-models converted-models clean build-packages test-packages \
+        lint-packages
 
 all:
 	cmake --preset release -DSANDERLING_TESTS=OFF -DSANDERLING_PYTHON=OFF \
@@ -56,12 +57,16 @@ test-full: test
 	@tools/packages.sh install browser
 	$(VENV_PYTHON) -m pytest -m slow
 
-test-models: develop published-models
+test-models: develop published-models converted-models
 	$(VENV_PYTHON) -m pytest tests/published
 
 published-models: build/export-venv/installed
 	build/export-venv/bin/python tests/published/export.py "$(SANDERLING_CORPUS)" \
 	  "$(SANDERLING_MODEL_CACHE)" $(MODELS)
+
+converted-models: build/tensorflow-venv/installed
+	build/tensorflow-venv/bin/python tests/published/convert.py "$(SANDERLING_CORPUS)" \
+	  "$(SANDERLING_MODEL_CACHE)"
 
 # clang-tidy needs the build's flags and generated headers.
 lint: lint-packages develop
@@ -101,8 +106,10 @@ lint-packages:
 	  > "$$($(VENV_PYTHON) -c 'import site; print(site.getsitepackages()[0])')/sanderling.pth"
 	touch $@
 
-# PyTorch is large, and only exporting needs it.
-build/export-venv/installed: tests/published/requirements.txt | test-packages
+# PyTorch and TensorFlow are large, and only exporting and converting need them.
+build/export-venv/installed: tests/published/requirements.txt
+build/tensorflow-venv/installed: tests/published/requirements-tensorflow.txt
+build/export-venv/installed build/tensorflow-venv/installed: | test-packages
 	$(PYTHON) -m venv $(@D)
-	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check --requirement $<
+	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check --requirement $^
 	touch $@
