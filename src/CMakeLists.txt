@@ -20,6 +20,8 @@ target_link_libraries(sanderling_objects
 # The cache tells builds apart by this.
 target_link_options(sanderling_objects PUBLIC LINKER:--build-id)
 sanderling_precompile(sanderling_objects)
+file(GLOB pages CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} analysis/reports/pages/*)
+sanderling_embed(sanderling_objects ${pages})
 file(GLOB kernels kernels/*.cc)
 set(plain_loops backends/cpu/plain_loops.cc backends/cpu/find_extreme.cc)
 set_property(SOURCE ${kernels} ${plain_loops} PROPERTY SKIP_PRECOMPILE_HEADERS ON)
