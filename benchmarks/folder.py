@@ -46,7 +46,9 @@ def _run(*command: object) -> _Outcome:
     """A child starts with its parent's peak memory, so GNU time forks the one that is measured."""
     with tempfile.NamedTemporaryFile("r") as peak:
         timed = ["time", "--format=%M", f"--output={peak.name}", *map(str, command)]
-        done = subprocess.run(timed, cwd=ROOT, capture_output=True, text=True, check=True)
+        done = subprocess.run(timed, cwd=ROOT, capture_output=True, text=True)
+        if done.returncode != 0:
+            sys.exit(f"{' '.join(timed)} failed:\n{done.stderr}")
         return _Outcome(
             json.loads(done.stderr.splitlines()[-1])["images_per_second"],
             [json.loads(each)["predictions"][0]["index"] for each in done.stdout.splitlines()],

@@ -13,7 +13,8 @@ import numpy as np
 import onnxruntime as ort
 from PIL import Image, ImageOps
 
-MEAN, STD = np.float32([0.485, 0.456, 0.406]), np.float32([0.229, 0.224, 0.225])
+MEAN = np.array([0.485, 0.456, 0.406], np.float32)
+STD = np.array([0.229, 0.224, 0.225], np.float32)
 
 
 def classify(session: ort.InferenceSession, path: Path) -> str:
