@@ -1,5 +1,6 @@
 """Image files and pixels."""
 
+import math
 from dataclasses import KW_ONLY, dataclass
 from typing import TypeAlias
 
@@ -10,6 +11,8 @@ from sanderling._arrays import Array, FileContent, FilePath, copy_of
 from sanderling._errors import Error, ErrorCode
 
 _FORMATS_BY_CHANNELS = {(): "grey", (1,): "grey", (3,): "rgb", (4,): "rgba"}
+_PIXEL_BYTES = {"rgb": 3, "bgr": 3, "rgba": 4, "bgra": 4, "yuyv": 2}
+_PIXEL_BYTES |= dict.fromkeys(("grey", "nv12", "nv21", "i420"), 1)
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,23 @@ class ImageView:
         for plane in (self.pixels, self.chroma, self.second_chroma):
             if isinstance(plane, np.ndarray) and plane.dtype != np.uint8:
                 raise Error(ErrorCode.WRONG_TYPE, f"the image must hold uint8, not {plane.dtype}")
+        self._check_rows()
+
+    def _check_rows(self) -> None:
+        """Enough bytes of the wrong format or width would be read as a scrambled picture."""
+        pixel_bytes = _PIXEL_BYTES.get(str(self.format).lower())
+        if not isinstance(self.pixels, np.ndarray) or pixel_bytes is None or self.stride != 0:
+            return
+        # A row is some last axes of the array. Memory that is flat, or a list of pixels, has none.
+        shape = self.pixels.shape
+        sizes = {math.prod(shape[axis:]) for axis in range(len(shape))}
+        width = self.width + self.width % 2 if pixel_bytes == 2 else self.width
+        if sizes - {1, pixel_bytes, self.pixels.size} and width * pixel_bytes not in sizes:
+            message = (
+                f"an array of shape {shape} does not hold rows of {self.width} {self.format} "
+                "pixels; check the width and the format, or give a stride"
+            )
+            raise Error(ErrorCode.WRONG_SHAPE, message)
 
     def to_rgb(self) -> Array:
         """The crop, upright, with shape (height, width, 3)."""

@@ -44,9 +44,10 @@ class Wrapper {
       input_ = choose_tensor(model, &Signature::inputs, options.preprocess->input,
                              "the input that takes grey or RGB images", passes::may_be_image);
       const std::vector<std::string>& names = model.entry_points.front().input_names;
-      if (names.empty() || names.front() == input_) metadata_ = model.metadata;
+      if (names.empty() || names.front() == input_) input_metadata_ = model.metadata;
     }
     if (options.postprocess) {
+      output_metadata_ = model.metadata;
       output_ =
           choose_tensor(model, &Signature::outputs, options.postprocess->output,
                         "the output that holds scores", [](const TensorInfo&) { return true; });
@@ -69,7 +70,7 @@ class Wrapper {
         continue;
       }
       copier.substitute(*original.inputs[i],
-                        passes::add_preprocess(copier, signature.inputs[i], metadata_,
+                        passes::add_preprocess(copier, signature.inputs[i], input_metadata_,
                                                *options_.preprocess, recipe));
       if (i < entry_point.suggested_shapes.size()) entry_point.suggested_shapes[i] = {};
     }
@@ -95,8 +96,8 @@ class Wrapper {
         names.push_back(info.name);
         continue;
       }
-      for (Value* best :
-           passes::add_postprocess(copier, output, info, *options_.postprocess, recipe))
+      for (Value* best : passes::add_postprocess(copier, output, info, output_metadata_,
+                                                 *options_.postprocess, recipe))
         copier.output(best);
       names.insert(names.end(), kBestNames.begin(), kBestNames.end());
     }
@@ -111,7 +112,8 @@ class Wrapper {
   const LoadOptions& options_;
   std::optional<std::string> input_;
   std::optional<std::string> output_;
-  Metadata metadata_;
+  Metadata input_metadata_;  // It describes only a first input.
+  Metadata output_metadata_;
   Recipe recipe_;  // Of the signature that has the most of the steps.
 };
 
@@ -157,7 +159,7 @@ Model make_postprocessor(const TensorInfo& output, const LoadOptions& options) {
         builder.input(output.quantization ? Encoding::quantized(output.dtype, *output.quantization)
                                           : Encoding{output.dtype},
                       output.shape);
-    for (Value* best : passes::add_postprocess(builder, x, output,
+    for (Value* best : passes::add_postprocess(builder, x, output, {},
                                                options.postprocess.value_or(Postprocess()), recipe))
       builder.output(best);
     entry_point.input_names = {output.name};

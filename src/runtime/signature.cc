@@ -5,9 +5,11 @@
 
 #include "base/error.h"
 #include "ops/elementwise.h"
+#include "ops/indexed.h"
 #include "ops/movement.h"
 #include "ops/quantize.h"
 #include "ops/reduce.h"
+#include "ops/search.h"
 #include "ops/shape.h"
 
 namespace sanderling {
@@ -49,10 +51,20 @@ bool spells_out_softmax(const Node& node) {
          applies<ops::Reduce>(operand(operand(&node, 0), 1), ops::Reduce::Function::kLogSumExp);
 }
 
+/// TopK gives only places, at which the values are then taken.
+bool takes_top_values(const Node& node) {
+  if (!node.op.as<ops::Take>() && !node.op.as<ops::Gather>()) return false;
+  return std::ranges::any_of(node.inputs, [](const Value* operand) {
+    const Node* places = computing_node(operand);
+    return places && places->op.as<ops::TopK>();
+  });
+}
+
 std::string_view producer_name(const Value* value) {
   const Node* node = computing_node(value);
   if (node == nullptr) return "";
   if (spells_out_softmax(*node)) return "softmax";
+  if (takes_top_values(*node)) return ops::TopK::kName;
   const Op& op = node->op;
   if (const auto* unary = op.as<ops::Unary>()) return unary->function_name();
   if (const auto* binary = op.as<ops::Binary>()) return binary->function_name();

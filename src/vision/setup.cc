@@ -27,8 +27,12 @@ std::int64_t row_length(const Shape& shape, std::int64_t batch) {
   return std::ranges::count(row, 1) + (longest > 1 ? 1 : 0) == std::ssize(row) ? longest : 0;
 }
 
+/// In a row that is already ranked, a position is not a class.
+bool is_ranked(const TensorInfo& output) { return output.producer == "top_k"; }
+
 /// Plain wide integers are class numbers or counts.
 bool can_hold_scores(const TensorInfo& output) {
+  if (is_ranked(output)) return false;
   if (output.quantization) return output.quantization->scales.size() == 1;
   return to_string(output.dtype).find("float") != std::string_view::npos ||
          output.dtype == DType::kUInt8 || output.dtype == DType::kInt8;
@@ -57,7 +61,7 @@ class Decisions {
     const bool has_postprocess = !recipe_.output.empty();
     const std::optional<TensorInfo> output =
         has_postprocess ? std::nullopt : std::optional(choose_output());
-    decide_top(has_postprocess ? built_in_top() : recipe_.classes, is_multi_label);
+    decide_top(has_postprocess ? built_in_top(is_multi_label) : recipe_.classes, is_multi_label);
     if (output) decide_scores(*output, is_multi_label);
     decide_threshold(is_multi_label);
     decide_labels();
@@ -151,6 +155,8 @@ class Decisions {
     if (rows.size() == 2 && rows[0].shape == rows[1].shape &&
         is_activated(rows[0]) != is_activated(rows[1]))
       std::erase_if(rows, std::not_fn(is_activated));
+    if (rows.empty() && std::ranges::any_of(signature_.outputs, is_ranked))
+      refuse("; it picks its own best classes, so export it without that last step");
     if (rows.size() != 1 || has_other_scores)
       refuse(rows.empty() ? "" : "; name the output to use");
     if (options_.output.empty() && signature_.outputs.size() > 1) {
@@ -162,13 +168,23 @@ class Decisions {
     return rows[0];
   }
 
-  std::int64_t built_in_top() const {
+  std::int64_t built_in_top(bool is_multi_label) const {
     const auto scores = std::ranges::find(signature_.outputs, "scores", &TensorInfo::name);
     if (scores == signature_.outputs.end()) refuse();
     if (!options_.activation.empty() || !options_.output.empty())
       fail(ErrorCode::kInvalidArgument,
            "the model was loaded with a Postprocess, which chose its output and activation");
-    return scores->shape.back();
+    const auto is_softmax = [](const RecipeEntry& entry) {
+      return entry.setting == "activation" && entry.value == "softmax";
+    };
+    if (is_multi_label && std::ranges::any_of(recipe_.entries, is_softmax))
+      fail(ErrorCode::kInvalidArgument,
+           "multi-label scores are sigmoids, but the model's Postprocess applies a softmax");
+    const std::int64_t top = scores->shape.back();
+    if (options_.top > top)
+      fail(ErrorCode::kInvalidArgument, "top is {}, but the model's Postprocess keeps only {}",
+           options_.top.value_or(0), top);
+    return top;
   }
 
   void decide_top(std::int64_t most, bool is_multi_label) {
@@ -190,8 +206,12 @@ class Decisions {
            "the model's output joins several classifications, which no one "
            "softmax suits; set activation to none for its raw scores");
     }
-    const bool adds_sigmoid =
-        is_multi_label && options_.activation.empty() && output.producer != "sigmoid";
+    const bool wants_sigmoid = is_multi_label && options_.activation.empty();
+    const bool adds_sigmoid = wants_sigmoid && !is_activated(output);
+    if (wants_sigmoid && output.producer == "softmax") {
+      recipe_.notices.emplace_back(
+          "the model ends in a softmax, so no sigmoid is applied, and its scores add up to 1");
+    }
     // Accuracy needs the best five, however few are returned.
     const std::int64_t ranked = std::max(setup_.top, std::min(kUsualTop, recipe_.classes));
     load_options_.postprocess = {.activation = adds_sigmoid ? "sigmoid" : options_.activation,

@@ -8,6 +8,18 @@
 #include "vision/read_file.h"
 
 namespace sanderling::vision {
+namespace {
+
+/// Leaves the first line empty, so that lines keep their numbers.
+std::string_view without_code_fence(std::string_view text) {
+  constexpr std::string_view kFence = "```";
+  const std::string_view fenced = text.substr(0, text.find_last_not_of(" \t\r\n") + 1);
+  const std::size_t start = fenced.find_first_of("\r\n");
+  if (start == kNotFound || !fenced.starts_with(kFence) || !fenced.ends_with(kFence)) return text;
+  return fenced.substr(start, fenced.size() - kFence.size() - start);
+}
+
+}  // namespace
 
 std::string read_text(const std::filesystem::path& path, std::size_t max_mebibytes) {
   std::string bytes = read_file(path, max_mebibytes);
@@ -28,7 +40,8 @@ std::string read_text(const std::filesystem::path& path, std::size_t max_mebibyt
     fail(ErrorCode::kInvalidFile, "line {} is not UTF-8 text; save the file as UTF-8",
          std::ranges::count(text.substr(0, end), '\n') + 1);
   }
-  return text.starts_with("\uFEFF") ? text.substr(3) : text;
+  const std::size_t mark = text.starts_with("\uFEFF") ? 3 : 0;
+  return std::string(without_code_fence(std::string_view(text).substr(mark)));
 }
 
 std::vector<std::string_view> split_lines(std::string_view text) {

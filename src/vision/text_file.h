@@ -12,7 +12,8 @@ namespace sanderling::vision {
 inline constexpr std::size_t kNotFound = std::string_view::npos;
 inline constexpr std::string_view kColumnBreaks = ",;\t";
 
-/// UTF-8 without a byte-order mark, from UTF-8 or from UTF-16 with one.
+/// UTF-8 without a byte-order mark, from UTF-8 or from UTF-16 with one. A Markdown code fence
+/// around the whole text is dropped.
 std::string read_text(const std::filesystem::path& path, std::size_t max_mebibytes);
 
 /// Lines end with LF, CRLF or CR.

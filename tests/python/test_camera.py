@@ -87,6 +87,21 @@ def test_bad_views(options, phrase):
         sl.ImageView(bytes(48), 4, 4, **options).to_rgb()
 
 
+@pytest.mark.parametrize(
+    ("shape", "name"),
+    [((4, 6, 4), "rgb"), ((6, 4, 3), "rgb"), ((3, 4, 6), "rgb"), ((4, 6, 3), "nv12")],
+)
+def test_an_array_of_another_format_or_width_is_refused(shape, name):
+    with pytest.raises(sl.Error, match="does not hold rows of 6"):
+        sl.ImageView(levels(*shape), 6, 4, format=name)
+
+
+@pytest.mark.parametrize("shape", [(72,), (1, 72), (24, 3), (4, 18), (1, 4, 6, 3)])
+def test_an_array_may_be_flat_or_have_a_batch_axis(shape):
+    pixels = levels(4, 6, 3)
+    assert (sl.ImageView(pixels.reshape(shape), 6, 4).to_rgb() == pixels).all()
+
+
 @pytest.fixture
 def classifier(tmp_path):
     return sl.Classifier(mirror_model(tmp_path, [1, 4, 5, 3]), preset="keras")

@@ -6,6 +6,7 @@ import json
 import os
 import pty
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -82,6 +83,11 @@ TRUTHS = {
     "no extensions": "id\tlabel\n" + rows("{stem}\t{label}"),
     "another machine": rows("C:\\data\\val\\{windows} {index}"),
     "repeated": rows("{name} {index}") * 2,
+    "numbers in titles": "Validation 2024\nRun 2\nfilename,label\n" + rows("{name},{index}"),
+    "code fence": "```csv\n" + rows("{name},{index}") + "```\n",
+    "sizes first": "filename,width,height,class\n" + rows('"{name}",2,1,{label}'),
+    "pandas": ",label,path\n" + rows('3,{index},"{name}"'),
+    "number and name": "fold;Class_ID;image;class name\n" + rows("1;{index};{stem};{label}"),
     "other images": rows("{name} {index}") + "elsewhere.png 3\n",
 }
 
@@ -115,6 +121,15 @@ def test_truth_as_people_save_it(model, photos, tmp_path, form, encoding):
         (b"a.png 0\na.png 1\n", "lines 1 and 2 give 'a.png' different classes"),
         (b"other.png 0\n", "names none of the images"),
         (b"a.png 0\ncaf\xe9.png 1\n", "line 2 is not UTF-8"),
+        (b"a.png,2,1,0\n", "line 1: '2' and '1' could each be the class"),
+        (b"a.png 2 1 0\n", "line 1: '2' and '1' could each be the class"),
+        (b"file,cat,dog\na.png,0,1\n", "line 2: '0' and '1' could each be the class"),
+        (b"file,label,fold\na.png,,1\n", "line 2: the column 'label' is empty"),
+        (b"file,label,fold\n,0,1\n", "line 2: no column has an image's name"),
+        (b"file,label\n,0\n", "line 2: '0' needs two columns"),
+        (b"file,label,fold\na, b.png,0,1\n", "line 2: it has 4 columns, and the header 3"),
+        (b"file,label,class\na.png,0,1\n", "'0' and '1' are different classes"),
+        (b"a 6\n", "line 1: there is no class 6"),
         (b"a.png 1.5\n", "'1.5' is not"),
     ],
 )
@@ -147,6 +162,49 @@ def test_the_truth_is_aligned_with_the_labels(corpus, tmp_path, model, labels, m
     (truth := tmp_path / "truth.txt").write_text(f"parrot.jpg {macaw}\n")
     classifier = sl.Classifier(corpus / "tflite" / model, labels=corpus / "labels" / labels)
     assert classifier.classify_files(corpus / "images/parrot.jpg", truth=truth).top1 == 1
+
+
+def test_a_row_is_not_lent_to_a_namesake_in_another_folder(model, tmp_path):
+    for name in ("cats/1.png", "dogs/1.png"):
+        write_image(tmp_path / name, 0)
+    (truth := tmp_path / "truth.txt").write_text("cats/1.png 0\n")
+    classifier = sl.Classifier(model)
+    assert classifier.classify_files(tmp_path, truth=truth).with_truth == 1
+    with pytest.raises(sl.Error, match="names none of the images"):
+        classifier.classify_files(tmp_path / "dogs", truth=truth)
+
+
+def test_the_truth_counts_from_one_if_the_labels_do(model, photos, tmp_path):
+    labels, truth = tmp_path / "labels.txt", tmp_path / "truth.txt"
+    labels.write_text("".join(f"{i} {name}\n" for i, name in enumerate("abcdef", 1)))
+    classifier = sl.Classifier(model, labels=labels)
+    truth.write_text("a.png 1\nzz.png 6\n")
+    summary = classifier.classify_files(photos, truth=truth)
+    assert (summary.top1, summary.confusions) == (0.5, [sl.Confusion("f", "a", 1)])
+    truth.write_text("a.png 0\n")
+    with pytest.raises(sl.Error, match="the labels count from 1 to 6"):
+        classifier.classify_files(photos, truth=truth)
+
+
+def test_there_is_no_top_five_of_fewer_than_five(model, photos, tmp_path):
+    (truth := tmp_path / "truth.txt").write_text(TRUTHS["clean"], "utf-8")
+    loaded = sl.load(model, postprocess=sl.Postprocess(top=1))
+    summary = sl.Classifier(loaded).classify_files(photos, truth=truth)
+    assert (summary.top1, summary.top5) == (0.6, None)
+    with pytest.raises(sl.Error, match="keeps only 1"):
+        sl.Classifier(loaded, top=2)
+
+
+def test_a_subfolder_that_cannot_be_listed_is_reported(command, model, photos, monkeypatch):
+    """A path that is too long stops the superuser too."""
+    monkeypatch.chdir(photos)
+    for _ in range(17):
+        Path("d" * 250).mkdir()
+        os.chdir("d" * 250)
+    os.chdir(photos)
+    result = command("classify", model, photos, "--json")
+    assert (result.returncode, len(result.stdout.splitlines())) == (1, len(IMAGES))
+    assert "File name too long" in result.stderr
 
 
 def test_a_truth_that_is_off_by_one_is_noticed(model, tmp_path):
@@ -250,6 +308,14 @@ def test_a_stopped_run_leaves_no_page_and_no_input_is_replaced(command, model, p
     assert set(tmp_path.iterdir()) == before
     assert_refused(command("classify", model, photos, "--html", photos / "a.png"), "it is an input")
     assert_refused(command("classify", model, photos, "--html", model), "it is the model")
+
+
+def test_no_part_of_a_page_is_on_disk_for_a_killed_run_to_leave(model, photos, tmp_path):
+    before, during = set(tmp_path.iterdir()), set()
+    sl.Classifier(model).classify_files(
+        photos, html=tmp_path / "sheet.html", on_result=lambda _: during.update(tmp_path.iterdir())
+    )
+    assert (during, set(tmp_path.iterdir())) == (before, before | {tmp_path / "sheet.html"})
 
 
 def test_a_terminal_gets_a_progress_bar(build):

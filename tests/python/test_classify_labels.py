@@ -41,6 +41,8 @@ SAME_AS_PLAIN = {
     "numbers last": "".join(reversed(lines("{name},{i}").splitlines(keepends=True))),
     "python": repr(dict(enumerate(NAMES))).replace(", ", ",\n "),
     "json array": json.dumps(NAMES),
+    "code fence": f"```txt\n{PLAIN}```\n",
+    "json in a code fence": f"```json\n{json.dumps(NAMES, indent=1)}\n```",
     "json object": json.dumps(dict(reversed(list(enumerate(NAMES))))),
     "json by name": json.dumps({name: i for i, name in enumerate(NAMES)}),
     "json config": json.dumps({"model_type": "vit", "id2label": dict(enumerate(NAMES))}),
@@ -130,6 +132,7 @@ def test_alignment_is_announced(command, model_with, label_file, count, classes)
     [
         (PLAIN, 4, "5 labels for 4 classes"),
         (PLAIN, 6, "5 labels for 6 classes"),
+        (PLAIN, 6, "start the list with 'background'"),
         ("a\n" * 999, 1001, "999 labels for 1001 classes"),
         ("background\n" + "a\n" * 999, 1001, "1000 labels for 1001 classes"),
         ("a\n" * 1000 + "background\n", 1000, "1001 labels for 1000 classes"),

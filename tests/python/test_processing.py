@@ -82,6 +82,18 @@ def test_a_hugging_face_configuration(tmp_path, mirror, encoding):
 
 
 @pytest.mark.parametrize(
+    ("family", "edge", "order"), [("MobileViT", 28, slice(None, None, -1)), ("Levit", 32, slice(3))]
+)
+def test_what_a_processors_class_does_unasked(tmp_path, family, edge, order):
+    config = {"feature_extractor_type": f"{family}FeatureExtractor", "size": 28, "crop_size": 28}
+    (path := tmp_path / "preprocessor_config.json").write_text(json.dumps(config))
+    pixels, margin = random_pixels(edge, edge), (edge - 28) // 2
+    expected = pixels[margin : margin + 28, margin : margin + 28, order] / 255
+    ours = seen(mirror_model(tmp_path, [1, 28, 28, 3]), pixels, config_file=path)
+    np.testing.assert_allclose(ours, expected.ravel(), atol=1e-6)
+
+
+@pytest.mark.parametrize(
     ("text", "phrase"),
     [
         ("{", "not JSON"),
@@ -227,3 +239,52 @@ def test_several_outputs(tmp_path):
         classifier_of(tmp_path, nodes, ["row", "z"])
     named = classifier_of(tmp_path, nodes, ["row", "z"], output="z")
     assert named.classify(PIXELS)[0].index == PIXELS.argmin()
+
+
+def test_scores_that_the_model_has_ranked_are_not_taken_for_classes(tmp_path):
+    """Model API saves its classifiers so, with the whole row as `raw_scores` on request."""
+
+    def ranking(*more_outputs):
+        nodes = [
+            helper.make_node("Flatten", ["x"], ["row"]),
+            helper.make_node("Softmax", ["row"], ["raw_scores"]),
+            helper.make_node("TopK", ["raw_scores", "k"], ["best", "places"]),
+        ]
+        outputs = [value("best", [1, 5]), value("places", [1, 5], np.int64), *more_outputs]
+        inputs = [value("x", [1, 4, 5, 3])]
+        return save_model(tmp_path / "m.onnx", nodes, inputs, outputs, {"k": np.int64([5])})
+
+    with pytest.raises(sl.Error, match="picks its own best classes"):
+        sl.Classifier(ranking())
+    with pytest.raises(sl.Error, match="not one for each class"):
+        sl.load(ranking(), postprocess=sl.Postprocess(output="best"))
+    best = sl.Classifier(ranking(value("raw_scores", [1, 60])), preset="keras").classify(PIXELS)[0]
+    assert (best.index, best.score) == (PIXELS.argmax(), SOFTMAX)
+
+
+def test_no_sigmoid_follows_a_softmax(tmp_path):
+    nodes = [helper.make_node("Softmax", ["row"], ["y"])]
+    classifier = classifier_of(tmp_path, nodes, ["y"], multi_label=True, threshold=0)
+    assert classifier.classify(PIXELS)[0].score == SOFTMAX
+    assert "no sigmoid is applied" in classifier.notices[-1]
+
+
+def test_a_built_in_postprocess_follows_the_metadata(tmp_path):
+    def load(**info):
+        path = mirror_model(tmp_path, [1, 4, 5, 3], info=info)
+        return sl.load(path, postprocess=sl.Postprocess())
+
+    best = sl.Classifier(load(multilabel="True"), preset="keras").classify(PIXELS)[0]
+    assert best.score == pytest.approx(1 / (1 + np.exp(1 - PIXELS.max() / 127.5)))
+    with pytest.raises(sl.Error, match="several classifications"):
+        load(hierarchical="True")
+    with pytest.raises(sl.Error, match="applies a softmax"):
+        sl.Classifier(load(), multi_label=True)
+
+
+def test_a_channel_order_that_the_metadata_leaves_out_is_announced(tmp_path):
+    model = mirror_model(tmp_path, [1, 4, 5, 3], last="Softmax", info={"scale_values": "255"})
+    assert sl.Classifier(model).notices == [
+        "the model's metadata states no channel order; guessed RGB"
+    ]
+    assert sl.Classifier(model, channel_order="BGR").notices == []

@@ -28,6 +28,12 @@ class Config {
     }
   }
 
+  /// Whether the processor's class is of this family. Each has habits that the file does not state.
+  bool is_for(std::string_view family) const {
+    return get("image_processor_type", get("feature_extractor_type", std::string()))
+        .starts_with(family);
+  }
+
   /// One number or a list, in units of `pixel`.
   std::vector<float> levels(const char* key, double pixel) const {
     if (!has(key)) fail(ErrorCode::kInvalidFile, "it has no '{}'", key);
@@ -88,9 +94,11 @@ void read_geometry(const Config& config, Preprocess& values) {
     result = config.size("crop_size");
     values.crop_fraction = config.get("crop_pct", static_cast<double>(result.height) / size.height);
     // These take one number for both sides.
-    const std::string type =
-        config.get("image_processor_type", config.get("feature_extractor_type", std::string()));
-    if (type.starts_with("DeiT") || type.starts_with("Beit")) keeps_aspect = false;
+    if (config.is_for("DeiT") || config.is_for("Beit")) keeps_aspect = false;
+    if (config.is_for("Levit") && keeps_aspect) {
+      const int enlarged = size.height * 256 / 224;
+      values.crop_fraction = static_cast<double>(result.height) / enlarged;
+    }
   } else {
     keeps_aspect = config["size"].has("shortest_edge");
   }
@@ -110,7 +118,8 @@ Preprocess transformers_values(const Config& config) {
     if (config.get(key, false)) fail(ErrorCode::kUnsupported, "'{}' is not supported", key);
   }
   if (config.has("resample")) values.interpolation = interpolation_named(config.get("resample", 0));
-  values.channel_order = config.get("do_flip_channel_order", false) ? "BGR" : "RGB";
+  const bool flips = config.get("do_flip_channel_order", config.is_for("MobileViT"));
+  values.channel_order = flips ? "BGR" : "RGB";
   read_geometry(config, values);
   return values;
 }

@@ -118,6 +118,17 @@ ResizeImage choose_resize(const TensorInfo& info, std::size_t height_axis, Setti
   return resize;
 }
 
+/// Metadata that gives a normalisation looks complete, and Model API would take it for BGR.
+bool choose_is_bgr(Settings& settings) {
+  const bool is_described = settings.find(&Preprocess::mean).source == kFromMetadata ||
+                            settings.find(&Preprocess::std).source == kFromMetadata;
+  if (!is_described || settings.find(&Preprocess::channel_order).source != kDefault)
+    return settings.choose("channel order", &Preprocess::channel_order, {"RGB", "BGR"}) == 1;
+  settings.notice("the model's metadata states no channel order; guessed RGB");
+  settings.record("channel order", "RGB", kGuessed);
+  return false;
+}
+
 [[noreturn]] void refuse_input(const TensorInfo& info, std::string_view layout) {
   fail(ErrorCode::kUnsupported, "input '{}' is {}{}, which is not grey or RGB images{}", info.name,
        to_string(info.dtype), to_string(info.shape), layout);
@@ -153,8 +164,7 @@ ImageInput describe_image_input(const TensorInfo& info, Settings& settings) {
   if (input.channels == 1) {
     settings.record("channel order", "grey", kFromModel);
   } else {
-    input.is_bgr =
-        settings.choose("channel order", &Preprocess::channel_order, {"RGB", "BGR"}) == 1;
+    input.is_bgr = choose_is_bgr(settings);
   }
   return input;
 }

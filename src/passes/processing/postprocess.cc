@@ -14,6 +14,9 @@ namespace {
 
 /// The class count of [C], [N, C], [N, C, 1, 1], [N, 1, 1, C] and the like.
 std::int64_t count_classes(const Value& x, const TensorInfo& output) {
+  if (output.producer == "top_k")
+    fail(ErrorCode::kUnsupported, "output '{}' holds the best scores, not one for each class",
+         output.name);
   const Shape shape = to_shape(x.shape());
   const std::span row = std::span(shape).subspan(shape.size() > 1 ? 1 : 0);
   const std::int64_t longest = row.empty() ? 0 : std::ranges::max(row);
@@ -27,10 +30,11 @@ std::int64_t count_classes(const Value& x, const TensorInfo& output) {
 }
 
 /// "softmax", "sigmoid" or "none".
-std::string choose_activation(const TensorInfo& output, std::string_view requested,
-                              Recipe& recipe) {
+std::string choose_activation(const TensorInfo& output, const Metadata& metadata,
+                              std::string_view requested, Recipe& recipe) {
   const bool is_activated = output.producer == "softmax" || output.producer == "sigmoid";
   std::string chosen = is_activated ? "none" : "softmax";
+  std::string_view source = requested.empty() ? kFromModel : kGiven;
   if (!requested.empty()) {
     chosen = std::array{"softmax", "sigmoid",
                         "none"}[choose("activation", requested, {"softmax", "sigmoid", "none"})];
@@ -39,6 +43,13 @@ std::string choose_activation(const TensorInfo& output, std::string_view request
           fmt::format("the model already ends in a {}; {} is applied after it, as asked",
                       output.producer, chosen));
     }
+  } else if (metadata.hierarchical) {
+    fail(ErrorCode::kUnsupported,
+         "the model's output joins several classifications, which no one softmax suits; set "
+         "activation to none for its raw scores");
+  } else if (!is_activated && metadata.multi_label) {
+    chosen = "sigmoid";
+    source = kFromMetadata;
   } else if (!is_activated && recipe.classes == 1) {
     fail(ErrorCode::kInvalidArgument,
          "the model gives one score, whose softmax is always 1; set activation to sigmoid or none");
@@ -49,7 +60,7 @@ std::string choose_activation(const TensorInfo& output, std::string_view request
   recipe.entries.push_back(
       {"activation",
        is_activated ? fmt::format("{}, after the model's own {}", chosen, output.producer) : chosen,
-       std::string(requested.empty() ? kFromModel : kGiven)});
+       std::string(source)});
   return chosen;
 }
 
@@ -67,10 +78,11 @@ std::int64_t choose_top(std::optional<int> top, Recipe& recipe) {
 }  // namespace
 
 std::vector<Value*> add_postprocess(Builder& builder, Value* x, const TensorInfo& output,
-                                    const Postprocess& options, Recipe& recipe) {
+                                    const Metadata& metadata, const Postprocess& options,
+                                    Recipe& recipe) {
   recipe.output = output.name;
   recipe.classes = count_classes(*x, output);
-  const std::string activation = choose_activation(output, options.activation, recipe);
+  const std::string activation = choose_activation(output, metadata, options.activation, recipe);
 
   builder.begin_source({"postprocess/scores", "Postprocess", "postprocess/scores"});
   if (x->type().is_quantized()) x = builder.add(ops::Dequantize{}, {x});

@@ -15,6 +15,7 @@ Value* add_preprocess(Builder& builder, const TensorInfo& input, const Metadata&
 
 /// Returns the best scores and their indices. `output` describes x.
 std::vector<Value*> add_postprocess(Builder& builder, Value* x, const TensorInfo& output,
-                                    const Postprocess& options, Recipe& recipe);
+                                    const Metadata& metadata, const Postprocess& options,
+                                    Recipe& recipe);
 
 }  // namespace sanderling::passes

@@ -6,12 +6,6 @@
 namespace sanderling::vision {
 namespace {
 
-std::string loose_form(std::string_view name) {
-  std::string form = lower_case(trim(name));
-  std::ranges::replace(form, '_', ' ');
-  return form;
-}
-
 /// The whole entry, each of its columns, and a WordNet id that stands before a name.
 std::vector<std::string_view> synonyms_in(std::string_view entry) {
   constexpr std::size_t kWordNetLength = 9;
@@ -31,6 +25,12 @@ std::vector<std::string_view> synonyms_in(std::string_view entry) {
 }
 
 }  // namespace
+
+std::string loose_form(std::string_view name) {
+  std::string form = lower_case(trim(name));
+  std::ranges::replace(form, '_', ' ');
+  return form;
+}
 
 ClassFinder::ClassFinder(const ClassNames& names, std::int64_t classes)
     : names_(names), classes_(classes) {
@@ -62,10 +62,12 @@ std::optional<std::int64_t> ClassFinder::by_number(std::string_view number) cons
   if (number == "-1") return has_labels() && is_background(names_.labels[0]) ? 0 : kNoClass;
   const std::optional<std::size_t> position = to_number(number);
   if (!position) return std::nullopt;
-  if (std::cmp_less(*position, classes_ - names_.shift))
+  const std::int64_t last = classes_ - names_.shift - 1;
+  if (std::cmp_greater_equal(*position, names_.first_number) &&
+      std::cmp_less_equal(*position, last))
     return static_cast<std::int64_t>(*position) + names_.shift;
-  fail(ErrorCode::kInvalidFile, "there is no class {}: they count from 0 to {}", *position,
-       classes_ - names_.shift - 1);
+  fail(ErrorCode::kInvalidFile, "there is no class {}: {} count from {} to {}", *position,
+       has_labels() ? "the labels" : "they", names_.first_number, last);
 }
 
 }  // namespace sanderling::vision

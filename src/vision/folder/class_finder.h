@@ -11,7 +11,10 @@ namespace sanderling::vision {
 /// An image whose class is unknown, or is none of the model's.
 inline constexpr std::int64_t kNoClass = -1;
 
-/// Finds a class by its label, a synonym, its WordNet id or its position in the list of labels.
+/// Trimmed, in lower case, and with spaces for underscores.
+std::string loose_form(std::string_view name);
+
+/// Finds a class by its label, a synonym, its WordNet id or its number in the list of labels.
 class ClassFinder {
  public:
   ClassFinder(const ClassNames& names, std::int64_t classes);

@@ -90,6 +90,19 @@ std::string header(const FolderSummary& summary, const Recipe& recipe) {
   return text + "</table></details>";
 }
 
+/// False, with errno set, if it fails.
+bool copy_to_new_file(std::FILE* source, const std::filesystem::path& path) {
+  std::FILE* target = std::fopen(path.c_str(), "wbxe");
+  if (target == nullptr) return false;
+  std::rewind(source);
+  std::vector<char> piece(1 << 16);
+  while (const std::size_t count = std::fread(piece.data(), 1, piece.size(), source)) {
+    if (std::fwrite(piece.data(), 1, count, target) != count) break;
+  }
+  const bool is_whole = std::ferror(source) == 0 && std::ferror(target) == 0;
+  return std::fclose(target) == 0 && is_whole;
+}
+
 Model make_shrinker() {
   const TensorInfo thumbnail = {
       "thumbnail", DType::kUInt8, {1, kThumbnailHeight, kThumbnailWidth, 3}};
@@ -105,8 +118,10 @@ ContactSheet::ContactSheet(const std::filesystem::path& path)
     : shrinker_(make_shrinker()),
       path_(path),
       partial_path_(fmt::format("{}.{}.partial", path.string(), getpid())),
-      file_(std::fopen(partial_path_.c_str(), "wbxe")) {
+      file_(std::fopen(partial_path_.c_str(), "w+bxe")) {
   if (!file_) fail_to_write();
+  // Without a name, nothing is left if the process is killed, as by a closed pipe.
+  static_cast<void>(std::remove(partial_path_.c_str()));
   // The stream keeps any error, which finish() finds.
   for (const std::string_view part :
        {page_between("", "{{style}}"), kStyle, page_between("{{style}}", "{{images}}")})
@@ -152,6 +167,7 @@ void ContactSheet::finish(const FolderSummary& summary, const Recipe& recipe) {
   write(header(summary, recipe));
   write(page_between("{{summary}}", ""));
   if (std::fflush(file_) != 0 || std::ferror(file_) != 0 ||
+      !copy_to_new_file(file_, partial_path_) ||
       std::rename(partial_path_.c_str(), path_.c_str()) != 0)
     fail_to_write();
 }

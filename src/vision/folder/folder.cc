@@ -15,7 +15,11 @@ class FolderRun {
  public:
   FolderRun(const std::shared_ptr<const Setup>& setup, const std::vector<fs::path>& paths,
             const FolderOptions& options, const RunOptions& stopping)
-      : setup_(setup), options_(options), stopping_(stopping), images_(list_images(paths)) {
+      : setup_(setup),
+        options_(options),
+        stopping_(stopping),
+        images_(list_images(paths)),
+        tally_(setup->recipe.classes) {
     truth_ = find_truth(images_, options.truth, ClassFinder(setup->names, setup->recipe.classes),
                         notices_);
     if (options.html.empty()) return;

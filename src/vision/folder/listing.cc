@@ -11,11 +11,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// `ancestors` keeps a link to a folder above from leading round in circles.
-void add_folder(const fs::path& folder, std::set<fs::path>& ancestors,
-                std::vector<ListedImage>& images) {
-  const auto [ancestor, is_new] = ancestors.insert(fs::canonical(folder));
-  if (!is_new) return;
+/// The names of the images and the subfolders, sorted, each with whether it is a folder.
+std::vector<std::pair<std::string, bool>> entries_of(const fs::path& folder) {
   std::vector<std::pair<std::string, bool>> entries;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
     std::string name = entry.path().filename();
@@ -26,11 +23,21 @@ void add_folder(const fs::path& folder, std::set<fs::path>& ancestors,
       entries.emplace_back(std::move(name), is_folder);
   }
   std::ranges::sort(entries);
+  return entries;
+}
+
+/// `ancestors` keeps a link to a folder above from leading round in circles.
+void add_folder(const fs::path& folder, std::set<fs::path>& ancestors,
+                std::vector<ListedImage>& images) {
+  const std::vector<std::pair<std::string, bool>> entries = entries_of(folder);
+  const auto [ancestor, is_new] = ancestors.insert(fs::canonical(folder));
+  if (!is_new) return;
   for (const auto& [name, is_folder] : entries) {
-    if (is_folder) {
-      add_folder(folder / name, ancestors, images);
-    } else {
-      images.push_back({folder / name, static_cast<int>(ancestors.size()) - 1});
+    const ListedImage entry = {folder / name, static_cast<int>(ancestors.size()) - 1};
+    try {
+      is_folder ? add_folder(entry.path, ancestors, images) : images.push_back(entry);
+    } catch (const fs::filesystem_error&) {
+      images.push_back(entry);  // Reading it fails too, and is reported in its turn.
     }
   }
   ancestors.erase(ancestor);

@@ -16,7 +16,8 @@ struct ListedImage {
 /// Formats that we cannot read count too, so that they are reported and not passed over.
 bool has_image_extension(std::string_view name);
 
-/// A folder stands for the images in it and its subfolders, sorted, hidden ones aside.
+/// A folder stands for the images in it and its subfolders, sorted, hidden ones aside. A
+/// subfolder that cannot be listed stands for itself.
 std::vector<ListedImage> list_images(const std::vector<std::filesystem::path>& paths);
 
 }  // namespace sanderling::vision

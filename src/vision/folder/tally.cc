@@ -20,6 +20,7 @@ void Tally::add(const std::vector<Prediction>& ranked, std::int64_t truth,
   const std::int64_t best = ranked[0].index;
   if (std::abs(best - truth) <= 1) ++by_offset_[best - truth + 1];
   if (best != truth) ++confusions_[{truth, best}];
+  has_top_five_ = std::ssize(ranked) >= std::min<std::int64_t>(5, classes_);
   in_top_five_ += std::ranges::count(
       std::span(ranked).first(std::min<std::size_t>(5, ranked.size())), truth, &Prediction::index);
 }
@@ -38,7 +39,7 @@ FolderSummary Tally::summary(const ClassNames& names, std::chrono::nanoseconds e
     return static_cast<double>(count) / static_cast<double>(summary.with_truth);
   };
   summary.top1 = share(by_offset_[1]);
-  summary.top5 = share(in_top_five_);
+  if (has_top_five_) summary.top5 = share(in_top_five_);
   for (const int side : {0, 2}) {
     if (by_offset_[side] < 3 || share(by_offset_[side]) < 0.3 ||
         by_offset_[side] < 5 * by_offset_[1])

@@ -10,6 +10,8 @@ namespace sanderling::vision {
 /// Sums results up, in memory that does not grow with their number.
 class Tally {
  public:
+  explicit Tally(std::int64_t classes) : classes_(classes) {}
+
   void add_failure() { ++totals_.failed; }
   /// `truth` may be kNoClass.
   void add(const std::vector<Prediction>& ranked, std::int64_t truth, const StageTimes& times);
@@ -17,7 +19,9 @@ class Tally {
                         Notices notices) const;
 
  private:
+  std::int64_t classes_;
   FolderSummary totals_;
+  bool has_top_five_ = true;  // A model's own Postprocess may give fewer.
   std::int64_t in_top_five_ = 0;
   /// How often the best class was one below the truth, the truth, and one above.
   std::array<std::int64_t, 3> by_offset_ = {};

@@ -32,11 +32,18 @@ class RowMatcher {
         fail(ErrorCode::kInvalidFile, "lines {} and {} give '{}' different classes", earlier.line,
              row.line, row.image);
       }
-      if (&earlier != &row) continue;
-      for (const std::string& ending : endings_of(lower_case(row.image))) {
-        const auto [entry, is_new] = loose_.emplace(ending, &row);
-        if (!is_new) entry->second = nullptr;
-      }
+      if (&earlier == &row) add(loose_, lower_case(row.image), &row);
+    }
+  }
+
+  /// For a file from another machine, with other folders above the images. A row whose own file
+  /// exists, here or in `folder`, means that file and no namesake.
+  void ignore_upper_folders(const fs::path& folder) {
+    loose_.clear();
+    for (const auto& [image, row] : exact_) {
+      std::error_code ignored;
+      if (fs::exists(image, ignored) || fs::exists(folder / image, ignored)) continue;
+      for (const std::string& ending : endings_of(lower_case(image))) add(loose_, ending, row);
     }
   }
 
@@ -45,8 +52,7 @@ class RowMatcher {
     const fs::path path = whole_path(image);
     const TruthRow* row = find(exact_, path);
     if (!row) row = find(exact_, fs::path(path).replace_extension());
-    // The file may come from another machine, with other folders above the images.
-    if (!row) row = find_loosely(lower_case(path.native()));
+    if (!row) row = find(loose_, lower_case(path.native()));
     if (!row) return nullptr;
     const std::string& taker = *takers_.emplace(row, &image).first->second;
     if (whole_path(taker) == path) return row;
@@ -57,6 +63,11 @@ class RowMatcher {
  private:
   using Rows = std::unordered_map<std::string, const TruthRow*>;
 
+  static void add(Rows& rows, const std::string& name, const TruthRow* row) {
+    const auto [entry, is_new] = rows.emplace(name, row);
+    if (!is_new) entry->second = nullptr;
+  }
+
   static const TruthRow* find(const Rows& rows, const std::string& path) {
     for (const std::string& ending : endings_of(path)) {
       if (const auto found = rows.find(ending); found != rows.end()) return found->second;
@@ -64,15 +75,8 @@ class RowMatcher {
     return nullptr;
   }
 
-  /// A row whose own file exists means that file, and no namesake.
-  const TruthRow* find_loosely(const std::string& path) const {
-    const TruthRow* row = find(loose_, path);
-    std::error_code ignored;
-    return row && !fs::exists(row->image, ignored) ? row : nullptr;
-  }
-
   Rows exact_;
-  Rows loose_;  // By every ending, in lower case. Null where rows share one.
+  Rows loose_;  // In lower case. Null where rows share a name.
   std::unordered_map<const TruthRow*, const std::string*> takers_;
 };
 
@@ -80,6 +84,8 @@ std::vector<std::int64_t> truth_from_file(const std::vector<ListedImage>& images
                                           const fs::path& file, const ClassFinder& finder) {
   const std::vector<TruthRow> rows = parse_truth(read_text(file, kMaxTruthMebibytes), finder);
   RowMatcher matcher(rows);
+  const auto has_row = [&](const ListedImage& image) { return matcher.match(image.path); };
+  if (std::ranges::none_of(images, has_row)) matcher.ignore_upper_folders(file.parent_path());
   std::vector<std::int64_t> truth;
   bool has_match = false;
   for (const ListedImage& image : images) {

@@ -31,7 +31,8 @@ Labels read_labels(const std::filesystem::path& path, std::size_t classes, Notic
 
 /// Some models and lists put a background class before the real ones, and some do not.
 ClassNames align(Labels labels, std::size_t classes, Notices& notices) {
-  if (labels.size() == classes) return {std::move(labels)};
+  const int first = static_cast<int>(labels.front().number);
+  if (labels.size() == classes) return {std::move(labels), first, -first};
   const std::string counts = fmt::format("{} labels for {} classes", labels.size(), classes);
   const bool starts_with_background = is_background(labels.front());
   const bool is_imagenet = std::min(labels.size(), classes) == kImageNetClasses;
@@ -42,15 +43,19 @@ ClassNames align(Labels labels, std::size_t classes, Notices& notices) {
         fmt::format("there are {}; the first, '{}', is left out as a background class", counts,
                     labels.front().name));
     labels.erase(labels.begin());
-    return {std::move(labels), -1};
+    return {std::move(labels), first, -1 - first};
   }
   if (labels.size() + 1 == classes && is_imagenet && !starts_with_background) {
     notices.push_back(fmt::format("there are {}; class 0 is taken to be the background", counts));
     labels.insert(labels.begin(), {"background"});
-    return {std::move(labels), 1};
+    return {std::move(labels), first, 1 - first};
   }
-  fail(ErrorCode::kInvalidArgument, "there are {}; the first is '{:.60}' and the last '{:.60}'",
-       counts, labels.front().name, labels.back().name);
+  std::string_view advice;
+  if (labels.size() + 1 == classes && !starts_with_background)
+    advice = ". If class 0 is a background class, start the list with 'background'";
+  if (labels.size() == classes + 1) advice = ". Remove the one that is not a class";
+  fail(ErrorCode::kInvalidArgument, "there are {}; the first is '{:.60}' and the last '{:.60}'{}",
+       counts, labels.front().name, labels.back().name, advice);
 }
 
 }  // namespace
@@ -95,6 +100,7 @@ Labels sort_by_number(std::vector<NumberedName> entries) {
     }
     if (entry.number > expected)
       fail(ErrorCode::kInvalidFile, "no label has the number {}", expected);
+    entry.label.number = entry.number;
     labels.push_back(std::move(entry.label));
     ++expected;
   }

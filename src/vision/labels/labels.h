@@ -14,13 +14,15 @@ namespace sanderling::vision {
 struct Label {
   std::string name;
   std::string entry = {};  ///< What the list says of the class, with any id and synonyms.
+  std::size_t number = 0;  ///< 0 if the list has no numbers.
 };
 
 using Labels = std::vector<Label>;
 
 struct ClassNames {
-  Labels labels;  ///< One for each of the model's classes, or none.
-  int shift = 0;  ///< Added to a position in the list that was given, it gives the model's index.
+  Labels labels;         ///< One for each of the model's classes, or none.
+  int first_number = 0;  ///< 1 if the list that was given counts from 1.
+  int shift = 0;         ///< Added to a number in that list, it gives the model's index.
 
   /// Without a label, the index as text.
   std::string name_of(std::int64_t index) const;
