@@ -49,7 +49,9 @@ class ImageView:
     def _check_rows(self) -> None:
         """Enough bytes of the wrong format or width would be read as a scrambled picture."""
         pixel_bytes = _PIXEL_BYTES.get(str(self.format).lower())
-        if not isinstance(self.pixels, np.ndarray) or pixel_bytes is None or self.stride != 0:
+        if not isinstance(self.pixels, np.ndarray) or not isinstance(self.width, int | np.integer):
+            return
+        if pixel_bytes is None or self.stride != 0:
             return
         # A row is some last axes of the array. Memory that is flat, or a list of pixels, has none.
         shape = self.pixels.shape

@@ -122,8 +122,14 @@ def test_the_default_top_clamps_but_an_explicit_one_must_fit(classify_parrot):
     [
         ("tflite/face_detection_short_range.tflite", ["[1,128,128,3]", "[1,896,16]", "[1,896,1]"]),
         ("tflite/mlperf_ad_float.tflite", ["[-1,640]"]),
+        ("onnx/basic_pitch.onnx", ["43844,1]"]),
         ("onnx/ultraface_slim_320.onnx", ["[1,3,240,320]", "[1,4420,2]"]),
     ],
 )
 def test_other_models_are_refused_with_their_shapes(classify_parrot, model, shapes):
     assert_refused(classify_parrot(model), "not an image classifier", *shapes)
+
+
+def test_a_model_that_may_be_for_sound_is_announced(classify_parrot):
+    assert "grey strip of 10x49" in classify_parrot("tflite/mlperf_kws_int8.tflite").stderr
+    assert "strip" not in classify_parrot("onnx/mnist_external/mnist.onnx").stderr

@@ -70,6 +70,10 @@ def test_a_pad_value_and_a_size_for_a_dynamic_model(tmp_path):
     assert (ours == np.pad(pixels, [(1, 1), (0, 0), (0, 0)], constant_values=114).ravel()).all()
 
 
+def test_a_pad_value_that_has_no_effect_is_announced(mirror):
+    assert "no effect" in sl.Classifier(mirror, preset="raw", pad_value=114).notices[0]
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 def test_a_hugging_face_configuration(tmp_path, mirror, encoding):
     config = {"size": {"height": 32, "width": 48}, "resample": 3, "do_normalize": True}

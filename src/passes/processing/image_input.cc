@@ -86,9 +86,12 @@ void choose_framing(ResizeImage& resize, Settings& settings) {
 }
 
 void choose_padding(ResizeImage& resize, Settings& settings) {
-  if (resize.mode != ResizeImage::Mode::kFit && resize.mode != ResizeImage::Mode::kLetterbox)
-    return;
   const SettingLayer& layer = settings.find(&Preprocess::pad_value);
+  if (resize.mode != ResizeImage::Mode::kFit && resize.mode != ResizeImage::Mode::kLetterbox) {
+    if (layer.source == kGiven)
+      settings.notice("the pad value has no effect, since only fit and letterbox leave a margin");
+    return;
+  }
   const int level = layer.values.pad_value.value_or(0);
   if (level < 0 || level >= ops::kLevels)
     fail(ErrorCode::kInvalidArgument, "the pad value is {}, but must be from 0 to 255", level);
@@ -129,6 +132,15 @@ bool choose_is_bgr(Settings& settings) {
   return false;
 }
 
+/// By its shape alone, a spectrogram or a sequence is a grey image. So is a line of text.
+void notice_a_strip(const TensorInfo& info, const ResizeImage& resize, Settings& settings) {
+  if (std::ranges::max(resize.size) < 4 * std::ranges::min(resize.size)) return;
+  settings.notice(fmt::format(
+      "input '{}' has shape {}, and is taken for a grey strip of {}x{} pixels; if the model is for "
+      "sound or text, its classes mean nothing here",
+      info.name, to_string(info.shape), resize.size[1], resize.size[0]));
+}
+
 [[noreturn]] void refuse_input(const TensorInfo& info, std::string_view layout) {
   fail(ErrorCode::kUnsupported, "input '{}' is {}{}, which is not grey or RGB images{}", info.name,
        to_string(info.dtype), to_string(info.shape), layout);
@@ -143,6 +155,7 @@ bool may_be_image(const TensorInfo& info) {
       !(is_integer(info.dtype) && integer_range(info.dtype).highest >= 127))
     return false;
   if ((shape.size() != 3 && shape.size() != 4) || std::ranges::count(shape, 0) > 0) return false;
+  if (std::ranges::max(shape) > kLongestSide) return false;
   const std::int64_t first = shape[shape.size() - 3];
   return is_channel_count(first) || is_channel_count(shape.back()) || first == -1 ||
          shape.back() == -1;
@@ -163,6 +176,7 @@ ImageInput describe_image_input(const TensorInfo& info, Settings& settings) {
   input.resize = choose_resize(info, input.channels_first ? first + 1 : first, settings);
   if (input.channels == 1) {
     settings.record("channel order", "grey", kFromModel);
+    notice_a_strip(info, input.resize, settings);
   } else {
     input.is_bgr = choose_is_bgr(settings);
   }
