@@ -64,8 +64,9 @@ class TapMaker {
   void add_pillow_taps(double center) {
     const double stretch = std::max(scale_, 1.0);
     const double radius = is_cubic_ ? 2 * stretch : stretch;
-    const auto first = std::max<std::int64_t>(static_cast<std::int64_t>(center - radius + 0.5), 0);
-    const auto end = std::min(static_cast<std::int64_t>(center + radius + 0.5), source_);
+    const auto nearest = [](double x) { return static_cast<std::int64_t>(std::floor(x + 0.5)); };
+    const auto first = std::max<std::int64_t>(nearest(center - radius), 0);
+    const auto end = std::min(nearest(center + radius), source_);
     heights_.clear();
     for (std::int64_t i = first; i < end; ++i)
       heights_.push_back(height_at((static_cast<double>(i) - center + 0.5) * (1 / stretch)));
