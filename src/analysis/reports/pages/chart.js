@@ -27,7 +27,7 @@ function logScale(values, mostDecades = Infinity) {
     share: (value) => (isNaN(value) ? 1 : Math.min(1, Math.max(0, (Math.log10(value) - low) / (high - low)))),
     ticks(count) {
       const step = Math.ceil((high - low) / count);
-      return Array.from({ length: Math.floor((high - low) / step) + 1 }, (_, i) => 10 ** (high - i * step));
+      return Array.from({ length: Math.floor((high - low) / step) + 1 }, (_, i) => 10 ** (low + i * step));
     },
   };
 }

@@ -44,10 +44,12 @@ function showVerdict() {
 /** An error of zero lies on the floor, and an infinite one on the ceiling. */
 function drawDepth() {
   const errors = pairs.flatMap((pair) => [pair.relative_error, pair.own_error, pair.tolerance]);
+  const scale = logScale(errors, ERROR_DECADES);
+  const format = (tick) => (tick === scale.low ? "≤" : "") + tick.toExponential(0).replace("+", "");
   depth.begin(
     220,
     { scale: linearScale(-0.5, pairs.length - 0.5, 1), format: String, title: "Pairs of tensors, in the order of A's run" },
-    { scale: logScale(errors, ERROR_DECADES), format: (tick) => tick.toExponential(0).replace("+", ""), title: "Relative error" },
+    { scale, format, title: "Relative error" },
   );
   const size = pairs.length > 300 ? 3 : 6;
   const ownPoint = (pair) => [pair.place, pair.own_error ?? pair.relative_error];
@@ -110,7 +112,7 @@ function makePairTable() {
     { title: "Tensor of A", value: (pair) => pair.a.tensor },
     { title: "Tensor of B", value: (pair) => pair.b.tensor },
     { title: "Type", width: 120, value: (pair) => typeOf(pair) || pair.role },
-    { title: "Paired by", width: 92, value: pairingOf },
+    { title: "Paired by", width: 92, value: (pair) => pair.paired_by + (pair.transposed ? " ᵀ" : ""), hint: "ᵀ: their elements lie in different orders" },
     measure("Error", "relative_error", 72, "|A - B| / |A|"),
     measure("Own", "own_error", 72, "The error that arises here from equal inputs"),
     measure("Inherited", "inherited_error", 92, "What the errors of earlier pairs come to by here"),
@@ -167,3 +169,4 @@ depth.listen(
   choosePair,
 );
 if (pairs.length) choosePair(pairs[divergence?.pair ?? report.ranking[0] ?? 0]);
+else [drawDepth, drawHistogram].forEach((draw) => draw());

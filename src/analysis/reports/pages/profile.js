@@ -41,7 +41,7 @@ function drawRoofline() {
   const points = computingSteps.map(rooflinePoint);
   roofline.begin(
     252,
-    { scale: logScale(points.map(([x]) => x)), title: "FLOPs for a byte" },
+    { scale: logScale(points.map(([x]) => x)), title: "FLOPs per byte" },
     { scale: logScale(points.map(([, y]) => y)), title: "GFLOP/s" },
     52,
   );
@@ -65,7 +65,7 @@ function showTotals(id, totals, attributes) {
     { title: "Name", value: (total) => total.name, keyed: Boolean(attributes) },
     { title: "Steps", width: 60, value: (total) => total.steps, format: whole },
     { title: "Mean", width: 72, value: (total) => total.mean_ms, format: duration },
-    { title: "Share", width: 84, value: (total) => total.share, format: percent, share: (total) => total.share },
+    { title: "Share", width: 76, value: (total) => total.share, format: percent, share: (total) => total.share },
   ];
   new Table(id, columns, totals, { sortBy: "Share", attributes });
 }
@@ -74,15 +74,15 @@ function makeStepTable() {
   const largest = most(steps.map((step) => step.share)) || 1;
   const columns = [
     { title: "#", width: 52, value: (step) => step.place, format: String, hint: "The order in which they first ran" },
-    { title: "Operators", value: (step) => step.sources.join(" + "), keyed: true },
-    { title: "Type", width: 150, value: (step) => step.type },
-    { title: "Kernel", width: 150, value: (step) => step.kernel },
-    { title: "Output", width: 120, value: (step) => step.outputs[0]?.shape.join("×") ?? "" },
+    { title: "Operator", value: (step) => step.name },
+    { title: "Type", width: 190, value: (step) => [step.type, ...step.operators.slice(1).map(({ type }) => type)].join(" + "), keyed: true },
+    { title: "Kernel", width: 140, value: (step) => step.kernel },
+    { title: "Output", width: 124, value: (step) => step.outputs[0]?.shape.join("×") ?? "" },
     { title: "Count", width: 66, value: (step) => step.count, format: whole },
-    { title: "Median", width: 82, value: (step) => step.median_ms, format: duration },
+    { title: "Median", width: 84, value: (step) => step.median_ms, format: duration },
     { title: "Spread", width: 80, value: (step) => step.p90_ms - step.p10_ms, format: duration, hint: "p90 less p10" },
     { title: "Share", width: 84, value: (step) => step.share, format: percent, share: (step) => step.share / largest },
-    { title: "Estimate", width: 90, value: (step) => step.estimated_share, format: percent, hint: "The share that FLOPs and bytes alone would give" },
+    { title: "Estimate", width: 88, value: (step) => step.estimated_share, format: percent, hint: "The share that FLOPs and bytes alone would give" },
     { title: "GFLOP/s", width: 88, value: (step) => (step.flops ? step.gflops : null), format: figure },
   ];
   return new Table("steps", columns, steps, {
@@ -137,3 +137,4 @@ const timeline = report.timeline.length ? new Timeline(report.timeline, steps, c
 const roofline = new Chart("roofline", drawRoofline);
 roofline.listen(stepNear, (step) => [step.name, `${figure(step.gflops)} GFLOP/s, ${percent(step.share)} of the time`], chooseStep);
 if (steps.length) chooseStep(stepTable.shown[0]);
+else drawRoofline();

@@ -6,10 +6,10 @@ const ROWS_DRAWN = 40;
 class Table {
   /**
    * A column has a `title` and a `value(item)` to sort by. It holds numbers if it has a
-   * `format(value)`, and text otherwise. It may have a `width`, a `hint`, and a `share(item)` to
-   * draw as a bar, and be `keyed` with the row's colour. The options are `sortBy` (a title),
-   * `onChoose(item)`, `attributes(item)` for a row, and `filter` (the id of an input) with the
-   * `words(item)` that it searches.
+   * `format(value)`, and text otherwise. It may have a `width` (names have none), a `hint` and a
+   * `share(item)` to draw as a bar, and be `keyed` with the row's colour. The options are `sortBy`
+   * (a title), `onChoose(item)`, `attributes(item)` for a row, and `filter` (the id of an input)
+   * with the `words(item)` that it searches.
    */
   constructor(id, columns, items, options = {}) {
     Object.assign(this, { columns, items, options, box: byId(id), body: element("tbody") });
@@ -64,10 +64,12 @@ class Table {
   }
 
   row(item) {
-    const cells = this.columns.map(({ value, format, share, keyed }) => {
+    const cells = this.columns.map(({ value, format, share, keyed, width }) => {
       const text = format ? format(value(item)) : value(item);
       if (share) return element("td", { class: "number bar", "--share": `${100 * share(item)}%` }, [text]);
-      return element("td", format ? { class: "number" } : { class: keyed ? "key" : "", title: visible(text) }, [text]);
+      if (format) return element("td", { class: "number" }, [text]);
+      const kind = keyed ? "key" : width ? "" : "name";
+      return element("td", { class: kind, title: visible(text) }, [element("bdi", { dir: "ltr" }, [text])]);
     });
     const row = element("tr", { "aria-selected": item === this.chosen, ...this.options.attributes?.(item) }, cells);
     row.classList.add("row");
