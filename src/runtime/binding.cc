@@ -43,6 +43,7 @@ class Binder {
     const Node& node = *instruction.node;
     if (node.op.allocates_outputs()) return false;
     BoundStep step{&node};
+    step.instruction = binding_.end;
     step.inputs.reserve(node.inputs.size());
     operands_.clear();
     std::vector<const Fact*>& inputs = operands_;
@@ -68,9 +69,12 @@ class Binder {
 
   Binding finish() && {
     find_outgoing();
-    slice_in_place(binding_);
-    concatenate_in_place(binding_);
-    chain_steps(binding_, options_.threads);
+    binding_.keeps_values = options_.keeps_values;
+    if (!options_.keeps_values) {
+      slice_in_place(binding_);
+      concatenate_in_place(binding_);
+      chain_steps(binding_, options_.threads);
+    }
     for (BoundStep& step : binding_.steps) find_locations(step);
     keep_known_elements();
     find_lifetimes();
@@ -195,6 +199,7 @@ class Binder {
       std::ranges::for_each(step.locations, keep, &Location::root);
     for (const int index : binding_.outgoing) keep(binding_.slots[index].root);
     std::ranges::for_each(binding_.incoming, keep);
+    for (int root = 0; options_.keeps_values && root < std::ssize(facts_); ++root) keep(root);
   }
 
   void find_lifetimes() {

@@ -15,6 +15,8 @@
 
 namespace sanderling {
 
+struct StepCard;
+
 /// One value in one binding.
 struct Slot {
   enum class Place {
@@ -58,6 +60,8 @@ struct BoundStep {
   std::int64_t output_offset = 0;           ///< In bytes.
   std::int64_t output_pitch = 0;            ///< See StepMemory.
   std::vector<const Value*> expiring = {};  ///< Live values that it is the last to need.
+  int instruction = 0;                      ///< That of `node`.
+  std::vector<int> links = {};              ///< For a chain, the instructions of its steps.
 };
 
 struct Binding {
@@ -70,6 +74,9 @@ struct Binding {
   std::vector<const Value*> expiring = {};  ///< Live values that no step of it lets go.
   std::int64_t arena_bytes = 0;
   std::int64_t scratch_bytes = 0;  ///< For each thread.
+  bool keeps_values = false;       ///< See BindOptions.
+  /// By step. The first profiled run makes them.
+  mutable std::shared_ptr<const std::vector<std::vector<StepCard>>> cards = nullptr;
 
   /// Whether the live tensors, indexed by value id, have the shapes and contents that it assumes.
   bool suits(std::span<const Tensor> live) const;
@@ -78,6 +85,8 @@ struct Binding {
 struct BindOptions {
   int threads;
   std::int64_t large_tensor_threshold;  ///< See SessionOptions.
+  /// Makes every value lie whole in memory once, to be captured. No result changes.
+  bool keeps_values = false;
 };
 
 /// Binds from instruction `begin`, which must not allocate its own outputs. Throws, naming the

@@ -59,6 +59,9 @@ class Chainer {
     }
     BoundStep chain = std::move(binding_.steps[end - 1]);
     chain.inputs = std::move(inputs);
+    for (int index = begin; index + 1 < end; ++index)
+      chain.links.push_back(binding_.steps[index].instruction);
+    chain.links.push_back(chain.instruction);
     chain.task = cpu::chain_task(std::move(links), threads_);
     return chain;
   }

@@ -1,5 +1,5 @@
-// The course of a run, and the instructions that no binding can plan. executor_steps.cc has the
-// rest.
+// The course of a run, and the instructions that no binding can plan. executor_steps.cc and
+// executor_watching.cc have the rest.
 #include "runtime/executor.h"
 
 #include <algorithm>
@@ -88,7 +88,7 @@ std::span<Tensor> Executor::run(std::span<const Tensor> inputs, const Stop& stop
   try {
     take_inputs(inputs);
     drop_results();
-    run_instructions(stop);
+    is_watched() ? run_watched(stop) : run_instructions(stop);
     for (std::size_t i = 0; i < results_.size(); ++i) results_[i] = tensor_of(*graph.outputs[i]);
   } catch (...) {
     drop_live();
@@ -124,8 +124,7 @@ void Executor::run_instructions(const Stop& stop) {
   for (int next = 0; next < std::ssize(program_.instructions);) {
     const Node& node = *program_.instructions[next].node;
     if (node.op.allocates_outputs()) {
-      with_context([&] { run_unplanned(next++, stop); },
-                   [&] { return describe(*program_.graph, node); });
+      run_unplanned(next++, stop);
       continue;
     }
     const Binding& binding = find_binding(next, stop);
@@ -135,27 +134,34 @@ void Executor::run_instructions(const Stop& stop) {
 }
 
 void Executor::run_unplanned(int index, const Stop& stop) {
-  const Instruction& instruction = program_.instructions[index];
-  const Node& node = *instruction.node;
+  const Node& node = *program_.instructions[index].node;
   const std::span<Tensor> operands = operand_list(node.inputs.size() + node.outputs.size());
-  const std::span<Tensor> inputs = operands.first(node.inputs.size());
-  const std::span<Tensor> outputs = operands.last(node.outputs.size());
-  for (std::size_t i = 0; i < inputs.size(); ++i) {
-    if (node.inputs[i]) inputs[i] = tensor_of(*node.inputs[i]);
+  for (std::size_t i = 0; i < node.inputs.size(); ++i) {
+    if (node.inputs[i]) operands[i] = tensor_of(*node.inputs[i]);
   }
   for (const Value* input : node.inputs) {
     if (input && program_.last_use[input->id] == index) clear(live_[input->id]);
   }
-  NodeHost host(*this, instruction, stop);
-  EvalContext context(node, inputs, outputs, stop, &host);
-  node.op.reference(context);
-  stop.check();
-  for (std::size_t i = 0; i < outputs.size(); ++i) {
-    const Value& output = *node.outputs[i];
-    require_conforming(outputs[i], output, "output", i);
-    if (program_.last_use[output.id] > index) live_[output.id] = outputs[i];
-  }
+  is_watched() ? run_watched_node(index, operands, stop) : run_node(index, operands, stop);
   std::ranges::for_each(operands, clear);
+}
+
+void Executor::run_node(int index, std::span<Tensor> operands, const Stop& stop) {
+  const Instruction& instruction = program_.instructions[index];
+  const Node& node = *instruction.node;
+  const std::span<Tensor> outputs = operands.last(node.outputs.size());
+  const auto run = [&] {
+    NodeHost host(*this, instruction, stop);
+    EvalContext context(node, operands.first(node.inputs.size()), outputs, stop, &host);
+    node.op.reference(context);
+    stop.check();
+    for (std::size_t i = 0; i < outputs.size(); ++i) {
+      const Value& output = *node.outputs[i];
+      require_conforming(outputs[i], output, "output", i);
+      if (program_.last_use[output.id] > index) live_[output.id] = outputs[i];
+    }
+  };
+  with_context(run, [&] { return describe(*program_.graph, node); });
 }
 
 const Tensor& Executor::tensor_of(const Value& value) const {
@@ -175,8 +181,8 @@ Executor* VariantExecutors::find(std::span<const Tensor> inputs) {
   return found->executor.get();
 }
 
-Executor& VariantExecutors::add(std::shared_ptr<const Variant> variant,
-                                const Environment& environment) {
+Executor& VariantExecutors::add(std::shared_ptr<const Variant> variant, Environment environment) {
+  environment.variant = variant;
   auto executor = std::make_unique<Executor>(variant->program, environment);
   entries_.push_front({std::move(variant), std::move(executor)});
   if (entries_.size() > Variants::kMaxVariants) entries_.pop_back();

@@ -20,12 +20,25 @@ struct Workers {
   int threads;  ///< At most the pool's size.
 };
 
+class Capture;
+class DebugSymbols;
+class Recorder;
+
+/// What observes the run that is under way. See observe/observation.h.
+struct Watchers {
+  Recorder* recorder = nullptr;
+  const DebugSymbols* symbols = nullptr;  ///< Set with the recorder.
+  Capture* capture = nullptr;
+};
+
 /// What all the Executors of a Session share. The pointers may be null if no node needs them.
 struct Environment {
   Workers workers;
   WorkingMemory* memory;
   Effects* effects = nullptr;
   const Compiler* compiler = nullptr;
+  const Watchers* watchers = nullptr;
+  std::shared_ptr<const Variant> variant = nullptr;  ///< The one that the Program is part of.
   int depth = 0;  ///< Of regions and deferred graphs around this Executor.
 };
 
@@ -61,6 +74,10 @@ class Executor {
 
  private:
   class NodeHost;
+  struct Watch;
+  struct DeleteWatch {
+    void operator()(Watch* watch) const;
+  };
 
   void take_inputs(std::span<const Tensor> inputs);
   void run_instructions(const Stop& stop);
@@ -71,15 +88,26 @@ class Executor {
   void run_binding(const Binding& binding, const Stop& stop);
   void place_slots(const Binding& binding, std::byte* arena);
   void allocate_outputs(const Binding& binding, const BoundStep& step);
+  void run_step(const Binding& binding, const BoundStep& step, std::byte* arena, const Stop& stop);
   void run_task(const Binding& binding, const BoundStep& step, std::byte* arena, const Stop& stop);
   void run_reference(const Binding& binding, const BoundStep& step, const Stop& stop);
   void publish(const Binding& binding);
 
   /// Runs an instruction that allocates its own outputs.
   void run_unplanned(int index, const Stop& stop);
+  void run_node(int index, std::span<Tensor> operands, const Stop& stop);
   const Tensor& tensor_of(const Value& value) const;
   /// Room for the running node's operands and results, all empty.
   std::span<Tensor> operand_list(std::size_t count);
+
+  Recorder* recorder() const {
+    return environment_.watchers ? environment_.watchers->recorder : nullptr;
+  }
+  bool is_captured() const { return environment_.watchers && environment_.watchers->capture; }
+  bool is_watched() const { return recorder() || is_captured(); }
+  void run_watched(const Stop& stop);
+  void run_watched_steps(const Binding& binding, std::byte* arena, const Stop& stop);
+  void run_watched_node(int index, std::span<Tensor> operands, const Stop& stop);
 
   const Program& program_;
   Environment environment_;
@@ -90,8 +118,9 @@ class Executor {
   std::vector<Tensor> live_;  // By value id.
   std::vector<Tensor> results_;
   std::vector<Tensor> operands_;
-  std::vector<std::byte*> addresses_;       // By root slot of the running binding.
-  std::vector<std::byte*> task_addresses_;  // Of the running step's operands, then its outputs.
+  std::vector<std::byte*> addresses_;          // By root slot of the running binding.
+  std::vector<std::byte*> task_addresses_;     // Of the running step's operands, then its outputs.
+  std::unique_ptr<Watch, DeleteWatch> watch_;  // Made by the first watched run.
 };
 
 /// A Session's Executors for the Variants that it has used lately.
@@ -99,7 +128,7 @@ class VariantExecutors {
  public:
   /// Null if none suits the inputs.
   Executor* find(std::span<const Tensor> inputs);
-  Executor& add(std::shared_ptr<const Variant> variant, const Environment& environment);
+  Executor& add(std::shared_ptr<const Variant> variant, Environment environment);
 
  private:
   struct Entry {

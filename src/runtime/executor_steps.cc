@@ -4,6 +4,7 @@
 #include "base/checked.h"
 #include "graph/evaluate.h"
 #include "runtime/executor.h"
+#include "runtime/observe/recorder.h"
 
 namespace sanderling {
 namespace {
@@ -44,16 +45,18 @@ void Executor::prepare(std::span<const Tensor> inputs, Destinations destinations
 
 const Binding& Executor::find_binding(int begin, const Stop& stop) {
   std::list<Binding>& bindings = bindings_[begin];
-  const auto found =
-      std::ranges::find_if(bindings, [&](const Binding& b) { return b.suits(live_); });
+  const auto found = std::ranges::find_if(bindings, [&](const Binding& binding) {
+    return binding.keeps_values == is_captured() && binding.suits(live_);
+  });
   if (found != bindings.end()) {
     bindings.splice(bindings.begin(), bindings, found);
   } else {
     const ScopedBudget no_budget(nullptr);  // It holds only sizes and other small constants.
     const BindOptions options = {environment_.workers.threads,
-                                 environment_.memory->large_tensor_threshold()};
+                                 environment_.memory->large_tensor_threshold(), is_captured()};
     if (bindings.size() == kMaxBindings) bindings.pop_back();
     bindings.push_front(make_binding(program_, begin, live_, options, stop));
+    if (recorder()) recorder()->skip();
   }
   return bindings.front();
 }
@@ -67,15 +70,24 @@ std::int64_t Executor::arena_bytes(const Binding& binding) const {
 void Executor::run_binding(const Binding& binding, const Stop& stop) {
   const WorkingMemory::ArenaLease arena(*environment_.memory, arena_bytes(binding));
   place_slots(binding, arena.data());
-  for (const BoundStep& step : binding.steps) {
-    const auto run_step = [&] {
-      allocate_outputs(binding, step);
-      step.task ? run_task(binding, step, arena.data(), stop) : run_reference(binding, step, stop);
-    };
-    with_context(run_step, [&] { return describe(*program_.graph, *step.node); });
-    for (const Value* value : step.expiring) clear(live_[value->id]);
+  if (is_watched()) {
+    run_watched_steps(binding, arena.data(), stop);
+  } else {
+    for (const BoundStep& step : binding.steps) {
+      run_step(binding, step, arena.data(), stop);
+      for (const Value* value : step.expiring) clear(live_[value->id]);
+    }
   }
   publish(binding);
+}
+
+void Executor::run_step(const Binding& binding, const BoundStep& step, std::byte* arena,
+                        const Stop& stop) {
+  const auto run = [&] {
+    allocate_outputs(binding, step);
+    step.task ? run_task(binding, step, arena, stop) : run_reference(binding, step, stop);
+  };
+  with_context(run, [&] { return describe(*program_.graph, *step.node); });
 }
 
 void Executor::place_slots(const Binding& binding, std::byte* arena) {
@@ -112,12 +124,15 @@ void Executor::run_task(const Binding& binding, const BoundStep& step, std::byte
     task_addresses_.push_back(root < 0 ? nullptr : addresses_[root] + offset);
   std::byte* const* outputs = task_addresses_.data() + step.inputs.size();
   const Workers& workers = environment_.workers;
+  Recorder* const timer = recorder();
   const auto run_phase = [&](const Task& phase) {
     workers.pool->run(phase.tiles, workers.threads, stop, [&](const Turn& turn) {
       std::byte* scratch = arena + binding.arena_bytes + turn.slot * binding.scratch_bytes;
-      phase.run(turn.tile,
-                {task_addresses_.data(), outputs[0], scratch, &stop, arena + step.workspace_offset,
-                 outputs, step.output_pitch, turn.follows});
+      Recorder::Shift* shift = timer ? &timer->begin_tile(turn.slot) : nullptr;
+      phase.run(turn.tile, {task_addresses_.data(), outputs[0], scratch, &stop,
+                            arena + step.workspace_offset, outputs, step.output_pitch, turn.follows,
+                            shift ? shift->link_times.data() : nullptr});
+      if (shift && turn.slot > 0) shift->end = Clock::now();
     });
   };
   std::ranges::for_each(step.task->earlier_phases, run_phase);

@@ -8,19 +8,9 @@
 namespace sanderling {
 namespace {
 
-/// Its own source operators and those folded into its constants. Glue has none, so it borrows from
-/// the nearest node that feeds it.
 std::vector<std::string> source_names(const Graph& graph, const Node& node) {
-  const Node* owner = &node;
-  while (owner->sources == Sources::kNone && owner->input(0) && owner->input(0)->producer) {
-    owner = owner->input(0)->producer;
-  }
-  std::vector<Sources> sets = {owner->sources};
-  for (const Value* input : node.inputs) {
-    if (input && !input->producer) sets.push_back(input->sources);
-  }
   std::vector<std::string> names;
-  for (const SourceOperator* source : graph.provenance->list(sets)) names.push_back(source->name);
+  for (const SourceOperator* source : step_sources(graph, node)) names.push_back(source->name);
   return names;
 }
 
@@ -51,7 +41,7 @@ PlanStep report_step(const Graph& graph, const Instruction& instruction,
   } else {
     step.flops = ops::count_flops(node, inputs, output.type);
     step.reference = runs_on_reference(instruction.step, inputs, output);
-    if (step.reference) step.kernel = fmt::format("reference_{}", node.op.name());
+    if (step.reference) step.kernel = reference_kernel(node);
   }
   return step;
 }
@@ -68,6 +58,22 @@ void report(const Program& program, std::span<const Shape> input_shapes,
 }
 
 }  // namespace
+
+std::vector<const SourceOperator*> step_sources(const Graph& graph, const Node& node) {
+  const Node* owner = &node;
+  while (owner->sources == Sources::kNone && owner->input(0) && owner->input(0)->producer) {
+    owner = owner->input(0)->producer;
+  }
+  std::vector<Sources> sets = {owner->sources};
+  for (const Value* input : node.inputs) {
+    if (input && !input->producer) sets.push_back(input->sources);
+  }
+  return graph.provenance->list(sets);
+}
+
+std::string reference_kernel(const Node& node) {
+  return fmt::format("reference_{}", node.op.name());
+}
 
 std::vector<Fact> infer_program(const Program& program, std::span<const Shape> input_shapes) {
   const Graph& graph = *program.graph;

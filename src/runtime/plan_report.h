@@ -3,11 +3,17 @@
 #include <sanderling/model_info.h>
 
 #include <span>
+#include <string>
 #include <vector>
 
 #include "runtime/program.h"
 
 namespace sanderling {
+
+/// A node's own source operators and those folded into its constants. Glue has none, so it borrows
+/// from the nearest node that feeds it.
+std::vector<const SourceOperator*> step_sources(const Graph& graph, const Node& node);
+std::string reference_kernel(const Node& node);
 
 /// What these input shapes decide about each value, by id. Throws, naming the operator, if they do
 /// not suit one.

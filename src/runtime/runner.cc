@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "base/packed_strings.h"
+#include "runtime/observe/observation.h"
 #include "runtime/runner_state.h"
 #include "runtime/signature.h"
 
@@ -177,12 +178,13 @@ const Outputs& Runner::invoke(const Inputs& inputs, const RunOptions& options) {
     };
     std::vector<NamedTensor>& returned = runner.returned.tensors_;
     for (const std::string& name : options.outputs) output_index(signature(), name);
-    runner.invoke(inputs, stop);
+    std::vector<NamedTensor> captured = runner.invoke(inputs, options, stop);
     returned.resize(options.outputs.empty() ? runner.outputs.size() : options.outputs.size());
     for (std::size_t place = 0; place < returned.size(); ++place) {
       returned[place].name = signature().outputs[wanted(place)].name;
       returned[place].tensor = runner.outputs[wanted(place)].value;
     }
+    append_captured(returned, std::move(captured));
   });
   return runner.returned;
 }

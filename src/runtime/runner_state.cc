@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "runtime/observe/observation.h"
 #include "runtime/plan_report.h"
 #include "runtime/signature.h"
 
@@ -74,14 +75,19 @@ void Runner::State::allocate() {
   }
 }
 
-void Runner::State::invoke(const Inputs& passed, const Stop& stop) {
+std::vector<NamedTensor> Runner::State::invoke(const Inputs& passed, const RunOptions& options,
+                                               const Stop& stop) {
+  std::vector<NamedTensor> captured;
   try {
     gather_arguments(passed, stop);
     forget_outputs();  // Their memory serves again, unless the caller has kept it.
+    Observation observation(*session, options, stop);
     session->run(index, arguments_, destinations, stop, [&](std::span<Tensor> results) {
       for (std::size_t i = 0; i < results.size(); ++i) collect(i, results[i], stop);
+      captured = observation.finish(signature, options.sink);
       return true;
     });
+    observation.commit();
   } catch (...) {
     forget_outputs();
     std::ranges::for_each(arguments_, clear);
@@ -95,6 +101,7 @@ void Runner::State::invoke(const Inputs& passed, const Stop& stop) {
     clear(arguments_[i]);
   }
   has_outputs = true;
+  return captured;
 }
 
 void Runner::State::gather_arguments(const Inputs& passed, const Stop& stop) {

@@ -38,8 +38,9 @@ struct [[gnu::visibility("hidden")]] Runner::State {
   void forget_outputs();
 
   void allocate();
-  /// Leaves the results in `outputs`.
-  void invoke(const Inputs& passed, const Stop& stop);
+  /// Leaves the results in `outputs`, and gives the captured tensors.
+  std::vector<NamedTensor> invoke(const Inputs& passed, const RunOptions& options,
+                                  const Stop& stop);
 
   const std::shared_ptr<Session::State> session;
   const std::size_t index;

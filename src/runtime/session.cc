@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "runtime/observe/observation.h"
 #include "runtime/session_state.h"
 #include "runtime/signature.h"
 
@@ -70,14 +71,16 @@ Outputs Session::run(const Inputs& inputs, const RunOptions& options) {
     const Signature& signature = session.model->signatures[index];
     const std::vector<std::size_t> wanted = wanted_outputs(signature, options);
     std::vector<NamedTensor> outputs;
-    session.run(index, ordered_inputs(signature, inputs, stop), {}, stop,
-                [&](std::span<Tensor> results) {
-                  for (const std::size_t i : wanted)
-                    outputs.push_back({signature.outputs[i].name, results[i]});
-                  std::ranges::for_each(results, clear);
-                  for (NamedTensor& output : outputs) session.memory.hand_over(output.tensor, stop);
-                  return true;
-                });
+    const std::vector<Tensor> arguments = ordered_inputs(signature, inputs, stop);
+    Observation observation(session, options, stop);
+    session.run(index, arguments, {}, stop, [&](std::span<Tensor> results) {
+      for (const std::size_t i : wanted) outputs.push_back({signature.outputs[i].name, results[i]});
+      std::ranges::for_each(results, clear);
+      for (NamedTensor& output : outputs) session.memory.hand_over(output.tensor, stop);
+      append_captured(outputs, observation.finish(signature, options.sink));
+      return true;
+    });
+    observation.commit();
     return Outputs(std::move(outputs));
   });
 }
@@ -98,6 +101,18 @@ void Session::prewarm(const std::map<std::string, Shape>& shapes, const RunOptio
 
 void Session::trim() {
   state().exclusively([&] { state_->trim(); });
+}
+
+void Session::start_profiling() { state().profiler.is_on = true; }
+void Session::stop_profiling() { state().profiler.is_on = false; }
+void Session::reset_profile() { state().profiler.reset(); }
+
+Profile Session::profile() const {
+  Profile profile = state().profiler.report();
+  profile.model = state_->model->source.name;
+  profile.instruction_set = to_string(state_->model->compiler.instruction_set());
+  profile.threads = state_->environment().workers.threads;
+  return profile;
 }
 
 MemoryUsage Session::memory_usage() const {

@@ -55,6 +55,7 @@ Session::State::State(std::shared_ptr<const Model::State> model_state,
       memory(options),
       variables(model->imported.variables),
       effects(*model, options, variables),
+      side_memory_({.release_dynamic_tensors = true}),
       executors_(model->programs.size()) {
   check_options(options);
 }
@@ -79,7 +80,11 @@ Session::State::RunScope::~RunScope() {
 Environment Session::State::environment() {
   Workers workers = model->workers;
   if (options.threads > 0) workers.threads = std::min(workers.threads, options.threads);
-  return {workers, &memory, &effects, &model->compiler};
+  return {workers, &memory, &effects, &model->compiler, &watchers};
+}
+
+Environment Session::State::side_environment() {
+  return {environment().workers, &side_memory_, nullptr, &model->compiler};
 }
 
 Executor& Session::State::executor(std::size_t signature, std::span<const Tensor> inputs,
@@ -114,6 +119,7 @@ void Session::State::reset() {
 void Session::State::trim() {
   for (Executors& executors : executors_) executors = {};
   memory.drop_idle();
+  side_memory_.drop_idle();
   variables.drop_idle();
   memory.budget()->reset_peak();
   return_free_pages();

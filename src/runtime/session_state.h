@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "base/float_mode.h"
 #include "runtime/model_state.h"
+#include "runtime/observe/profiler.h"
 #include "runtime/session_effects.h"
 
 namespace sanderling {
@@ -17,6 +18,8 @@ namespace sanderling {
 /// What a Session and its Runners share. Use it only inside exclusively().
 struct [[gnu::visibility("hidden")]] Session::State {
   State(std::shared_ptr<const Model::State> model_state, SessionOptions session_options);
+
+  static State& of(const Session& session) { return session.state(); }
 
   /// Calls `work` with the Session held, and its budget and float mode in force. Throws
   /// kSessionBusy if it is already held.
@@ -58,12 +61,18 @@ struct [[gnu::visibility("hidden")]] Session::State {
   void initialize(const Stop& stop);
   void reset();
   void trim();
+  Environment environment();
+  /// For what is computed beside a run, and changes nothing in it.
+  Environment side_environment();
 
   const std::shared_ptr<const Model::State> model;
   const SessionOptions options;
   WorkingMemory memory;
   Variables variables;
   SessionEffects effects;
+  Watchers watchers;
+  Recorder recorder;
+  Profiler profiler;  ///< This alone may be used outside exclusively().
 
  private:
   class Claim {
@@ -95,8 +104,7 @@ struct [[gnu::visibility("hidden")]] Session::State {
     VariantExecutors resized;
   };
 
-  Environment environment();
-
+  WorkingMemory side_memory_;
   std::vector<Executors> executors_;  // By signature.
   bool is_initialized_ = false;
   std::atomic<bool> busy_ = false;

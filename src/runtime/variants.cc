@@ -16,13 +16,13 @@ bool same_elements(const Tensor& a, const Tensor& b) {
   return std::ranges::equal(a.values<std::string>(), b.values<std::string>());
 }
 
+}  // namespace
+
 Type real_type(const Value& value, const Tensor& tensor) {
   if (value.type().kind != ValueKind::kTensor) return value.type();
   const bool is_as_claimed = tensor.dtype() == value.dtype();
   return {is_as_claimed ? value.encoding() : Encoding{tensor.dtype()}, to_dims(tensor.shape())};
 }
-
-}  // namespace
 
 bool Variant::suits(std::span<const Tensor> inputs) const {
   for (std::size_t i = 0; i < inputs.size(); ++i) {

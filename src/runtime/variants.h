@@ -40,6 +40,9 @@ class Variants {
   std::list<std::shared_ptr<const Variant>> variants_;  // Under the Compiler's lock.
 };
 
+/// The value's type, with the shape that it turned out to have.
+Type real_type(const Value& value, const Tensor& tensor);
+
 /// Builds the graph of a Deferred node for these operands.
 Variant import_deferred(const Node& node, std::span<const Tensor> operands, const Stop& stop);
 

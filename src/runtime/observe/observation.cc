@@ -1,0 +1,59 @@
+#include "runtime/observe/observation.h"
+
+#include <algorithm>
+#include <set>
+#include <string>
+
+namespace sanderling {
+
+Observation::Observation(Session::State& session, const RunOptions& options, const Stop& stop)
+    : session_(session) {
+  session.initialize(stop);
+  if (!options.capture.empty() || !options.capture_file.empty() || options.check_finite) {
+    delivery_.emplace(options, session.model->debug_symbols, stop);
+    watch_tensors(delivery_->selection(), *delivery_, stop);
+  }
+  if (options.profile || session.profiler.is_on) {
+    session.recorder.begin_run(session.environment().workers.threads,
+                               options.sink.on_step != nullptr);
+    session.watchers.recorder = &session.recorder;
+    session.watchers.symbols = &session.model->debug_symbols;
+  }
+  session.watchers.capture = capture_ ? &*capture_ : nullptr;
+}
+
+Observation::Observation(Session::State& session, Receiver& receiver, const Stop& stop)
+    : session_(session) {
+  session.initialize(stop);
+  watch_tensors(Selection({"*"}), receiver, stop);
+  session.watchers.capture = &*capture_;
+}
+
+void Observation::watch_tensors(Selection selection, Receiver& receiver, const Stop& stop) {
+  capture_.emplace(std::move(selection), receiver, session_.side_environment(), stop);
+}
+
+std::vector<NamedTensor> Observation::finish(const Signature& signature, const EventSink& sink) {
+  if (session_.watchers.recorder) record_ = &session_.recorder.end_run();
+  if (capture_) capture_->check_patterns();
+  if (record_) {
+    for (const StepEvent& event : record_->events) sink.on_step(event);
+    if (sink.on_run) sink.on_run({signature.key, record_->begin, record_->duration});
+  }
+  return delivery_ ? delivery_->finish() : std::vector<NamedTensor>();
+}
+
+void Observation::commit() {
+  if (record_) session_.profiler.add(*record_);
+}
+
+void append_captured(std::vector<NamedTensor>& outputs, std::vector<NamedTensor> captured) {
+  if (captured.empty()) return;
+  std::set<std::string> names;
+  for (const NamedTensor& output : outputs) names.insert(output.name);
+  for (NamedTensor& tensor : captured) {
+    if (!names.contains(tensor.name)) outputs.push_back(std::move(tensor));
+  }
+}
+
+}  // namespace sanderling

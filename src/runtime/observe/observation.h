@@ -1,0 +1,42 @@
+#pragma once
+
+#include <sanderling/session.h>
+
+#include <optional>
+#include <vector>
+
+#include "runtime/observe/capture.h"
+#include "runtime/observe/tensor_delivery.h"
+#include "runtime/session_state.h"
+
+namespace sanderling {
+
+/// Watches a Session's next run as its options ask. It costs nothing if they ask for nothing.
+class Observation {
+ public:
+  Observation(Session::State& session, const RunOptions& options, const Stop& stop);
+  /// Gives all the named tensors to a receiver.
+  Observation(Session::State& session, Receiver& receiver, const Stop& stop);
+  Observation(const Observation&) = delete;
+  Observation& operator=(const Observation&) = delete;
+  ~Observation() { session_.watchers = {}; }
+
+  /// Call it once the outputs are computed, while the run may still fail. It gives the captured
+  /// tensors that are to follow them.
+  std::vector<NamedTensor> finish(const Signature& signature, const EventSink& sink);
+  /// Call it once the run has succeeded.
+  void commit();
+
+ private:
+  void watch_tensors(Selection selection, Receiver& receiver, const Stop& stop);
+
+  Session::State& session_;
+  std::optional<TensorDelivery> delivery_;
+  std::optional<Capture> capture_;
+  const RunRecord* record_ = nullptr;
+};
+
+/// Adds captured tensors to a run's outputs, but for those that are among them already.
+void append_captured(std::vector<NamedTensor>& outputs, std::vector<NamedTensor> captured);
+
+}  // namespace sanderling
