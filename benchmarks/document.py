@@ -17,6 +17,7 @@ _SECTIONS = {
     "startup": ["benchmarks.startup"],
     "folder": ["benchmarks.folder"],
     "habits": ["benchmarks.habits"],
+    "profiling": ["benchmarks.profiling"],
     "cancellation": ["benchmarks.cancellation"],
 }
 

@@ -11,6 +11,7 @@ namespace sanderling::python {
 void bind_model(nb::module_& module);
 void bind_session(nb::module_& module);
 void bind_runner(nb::module_& module);
+void bind_profile(nb::module_& module);
 void bind_custom_operator(nb::module_& module);
 void bind_image(nb::module_& module);
 void bind_classifier(nb::module_& module);

@@ -62,6 +62,7 @@ Model load_model(nb::handle source, const nb::tuple& stopping, const nb::kwargs&
       argument<bool>(given["flush_subnormals"], "flush_subnormals", "True or False");
   options.save_memory = argument<bool>(given["save_memory"], "save_memory", "True or False");
   options.cache_folder = optional_path(given["cache_folder"], "cache_folder");
+  options.debug_symbols = optional_path(given["debug_symbols"], "debug_symbols");
   options.preprocess = to_preprocess(given["preprocess"]);
   options.postprocess = to_postprocess(given["postprocess"]);
   options.cache_limit =

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "bindings.h"
+#include "events.h"
 #include "stopping.h"
 #include "tensors.h"
 
@@ -68,8 +69,10 @@ class BindingRunner {
     outputs_.erase(to_name(name));
   }
 
-  nb::list invoke(const nb::dict& packed, nb::handle outputs, const nb::tuple& stopping) {
-    const RunOptions options = to_run_options(stopping, outputs);
+  nb::list invoke(const nb::dict& packed, nb::handle outputs, const nb::tuple& stopping,
+                  const nb::tuple& watching) {
+    RunOptions options = to_run_options(stopping, outputs);
+    add_watching(options, watching);
     const BorrowedInputs inputs(packed);
     const Claim claim(*this);
     nb::list results;
@@ -135,7 +138,7 @@ void bind_runner(nb::module_& module) {
       .def("bind_output", &BindingRunner::bind_output)
       .def("unbind_input", &BindingRunner::unbind_input, nb::arg().none())
       .def("unbind_output", &BindingRunner::unbind_output, nb::arg().none())
-      .def("invoke", &BindingRunner::invoke, nb::arg(), nb::arg().none(), nb::arg())
+      .def("invoke", &BindingRunner::invoke, nb::arg(), nb::arg().none(), nb::arg(), nb::arg())
       .def("output", &BindingRunner::output, nb::arg().none());
 }
 

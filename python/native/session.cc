@@ -1,6 +1,7 @@
 #include <sanderling/model.h>
 
 #include "bindings.h"
+#include "events.h"
 #include "stopping.h"
 #include "tensors.h"
 
@@ -39,12 +40,13 @@ Session make_session(const Model& model, const nb::kwargs& given) {
 
 /// Unless they are packed, gives None for inputs that need to be.
 nb::object run(Session& session, nb::handle given, bool are_packed, nb::handle signature,
-               nb::handle outputs, const nb::tuple& stopping) {
+               nb::handle outputs, const nb::tuple& stopping, const nb::tuple& watching) {
   const std::optional<BorrowedInputs> inputs =
       are_packed ? BorrowedInputs(nb::cast<nb::dict>(given)) : BorrowedInputs::plain(given);
   if (!inputs) return nb::none();
   RunOptions options = to_run_options(stopping, outputs);
   options.signature = optional_text(signature, "signature");
+  add_watching(options, watching);
   nb::dict results;
   for (const auto& [name, tensor] :
        without_gil([&] { return session.run(inputs->views(), options); })) {
@@ -101,7 +103,8 @@ void bind_session(nb::module_& module) {
       .def("cancelled", &CancelToken::cancelled, "Whether `cancel` has been called.");
 
   nb::class_<Session>(module, "Session")
-      .def("run", run, nb::arg().none(), nb::arg(), nb::arg().none(), nb::arg().none(), nb::arg())
+      .def("run", run, nb::arg().none(), nb::arg(), nb::arg().none(), nb::arg().none(), nb::arg(),
+           nb::arg())
       .def("prewarm", prewarm, nb::arg(), nb::arg().none(), nb::arg())
       .def("variables", variables)
       .def("read_variable", read_variable, nb::arg().none())
@@ -110,6 +113,9 @@ void bind_session(nb::module_& module) {
       .def("save_state", save_state, nb::arg().none())
       .def("restore_state", restore_state, nb::arg().none())
       .def("trim", [](Session& session) { without_gil([&] { session.trim(); }); })
+      .def("start_profiling", &Session::start_profiling)
+      .def("stop_profiling", &Session::stop_profiling)
+      .def("reset_profile", [](Session& session) { without_gil([&] { session.reset_profile(); }); })
       .def("memory_usage", memory_usage);
   module.def("make_session", make_session, nb::arg(), "options"_a);
 }

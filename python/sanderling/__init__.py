@@ -19,6 +19,15 @@ from sanderling._classifier import Classifier
 from sanderling._classifier_stream import ClassifierStream
 from sanderling._custom_operator import CustomOperator, OperatorCall, OperatorNode, TensorType
 from sanderling._errors import Cancelled, DeadlineExceeded, Error, ErrorCode
+from sanderling._events import (
+    EventSink,
+    RunEvent,
+    SourceOperator,
+    StepEvent,
+    StepInfo,
+    TensorEvent,
+    ThreadSpan,
+)
 from sanderling._image import ImageView, load_image
 from sanderling._model import Model, clear_cache, list_cache, load
 from sanderling._model_info import (
@@ -33,6 +42,7 @@ from sanderling._model_info import (
 )
 from sanderling._native import CancelToken
 from sanderling._processing import Postprocess, Preprocess, Recipe, RecipeEntry
+from sanderling._profile import Profile, ProfileTotal, StepProfile, TimelineEntry, Timing
 from sanderling._runner import Runner
 from sanderling._session import LogEvent, Session
 
@@ -49,6 +59,7 @@ __all__ = [
     "DeadlineExceeded",
     "Error",
     "ErrorCode",
+    "EventSink",
     "FileResult",
     "FolderSummary",
     "FrameResult",
@@ -64,15 +75,26 @@ __all__ = [
     "Postprocess",
     "Prediction",
     "Preprocess",
+    "Profile",
+    "ProfileTotal",
     "Quantization",
     "Recipe",
     "RecipeEntry",
+    "RunEvent",
     "Runner",
     "Session",
     "Signature",
+    "SourceOperator",
     "StageTimes",
+    "StepEvent",
+    "StepInfo",
+    "StepProfile",
+    "TensorEvent",
     "TensorInfo",
     "TensorType",
+    "ThreadSpan",
+    "TimelineEntry",
+    "Timing",
     "clear_cache",
     "list_cache",
     "load",

@@ -129,6 +129,7 @@ def load(
     cache_limit: int = 10 << 30,
     custom_operators: Mapping[str, CustomOperator] | None = None,
     external_data: Mapping[str, FileContent] | None = None,
+    debug_symbols: FilePath | None = None,
     preprocess: Preprocess | None = None,
     postprocess: Postprocess | None = None,
     timeout: float | None = None,
@@ -153,6 +154,7 @@ def load(
         custom_operators: By type: a TFLite operator's custom code, or an ONNX node's "domain.Type".
         external_data: Files of weights, by the names that the model gives them. They are copied.
             Any other is read from the model's folder.
+        debug_symbols: A JSON file that says where each operator came from.
         preprocess: Built into the graph, so that an input takes pixels. Guesses raise warnings.
         postprocess: Built into the graph, so that an output gives the best classes.
         timeout: This and the rest stop loading, as they stop `Session.run`.
@@ -177,6 +179,7 @@ def load(
         cache_limit=cache_limit,
         custom_operators=operators,
         external_data=_to_dict(external_data, "external_data"),
+        debug_symbols=debug_symbols,
         preprocess=preprocess,
         postprocess=postprocess,
     )

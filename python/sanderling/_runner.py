@@ -8,6 +8,7 @@ from sanderling import _native
 from sanderling._arrays import (
     Array,
     FileContent,
+    FilePath,
     Packed,
     Value,
     copy_of,
@@ -18,6 +19,7 @@ from sanderling._arrays import (
     unpack_read_only,
 )
 from sanderling._errors import Error, ErrorCode
+from sanderling._events import DEFAULT_CAPTURE_LIMIT, EventSink
 from sanderling._model_info import Signature, TensorInfo
 
 
@@ -137,6 +139,12 @@ class Runner:
         inputs: Mapping[str, Value] | None = None,
         *,
         outputs: Sequence[str] | None = None,
+        capture: Sequence[str] | None = None,
+        capture_file: FilePath | None = None,
+        capture_limit: int = DEFAULT_CAPTURE_LIMIT,
+        check_finite: bool = False,
+        profile: bool = False,
+        sink: EventSink | None = None,
         timeout: float | None = None,
         cancel: _native.CancelToken | None = None,
         should_abort: Callable[[], object] | None = None,
@@ -151,7 +159,8 @@ class Runner:
         for name, array in self._copied_inputs.items():
             self._native.set_input(name, self._pack(name, array))
         stopping = timeout, cancel, should_abort, polling_period
-        results = self._native.invoke(packed, outputs, stopping)
+        watching = capture, capture_file, capture_limit, check_finite, profile, sink
+        results = self._native.invoke(packed, outputs, stopping, watching)
         for name in packed:
             self._copied_inputs.pop(name, None)
         for name, array in self._copied_outputs.items():

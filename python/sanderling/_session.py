@@ -6,7 +6,9 @@ from functools import partial
 
 from sanderling import _native
 from sanderling._arrays import Array, FilePath, Value, pack, pack_inputs, unpack
+from sanderling._events import DEFAULT_CAPTURE_LIMIT, EventSink
 from sanderling._model_info import MemoryUsage, Signature, TensorInfo
+from sanderling._profile import Profile
 from sanderling._runner import Runner
 
 
@@ -43,18 +45,33 @@ class Session:
         *,
         signature: str | None = None,
         outputs: Sequence[str] | None = None,
+        capture: Sequence[str] | None = None,
+        capture_file: FilePath | None = None,
+        capture_limit: int = DEFAULT_CAPTURE_LIMIT,
+        check_finite: bool = False,
+        profile: bool = False,
+        sink: EventSink | None = None,
         timeout: float | None = None,
         cancel: _native.CancelToken | None = None,
         should_abort: Callable[[], object] | None = None,
         polling_period: float = 0.001,
     ) -> dict[str, Array]:
-        """Returns the outputs by name. The caller owns them.
+        """Returns the outputs by name, and then the captured tensors. The caller owns them.
 
         Args:
             inputs: An array for each input, of exactly its type. They must not change during the
                 call. A string input also takes one str, bytes or path.
             signature: None means the only one, or else "serving_default".
             outputs: The outputs wanted, in order. None means all, in the model's order.
+            capture: Inner tensors to give too: by name, by their operator's name or path, or by a
+                glob of either. "*" means all but the weights. In a loop's later turns, names end in
+                "#2", "#3" and so on.
+            capture_file: The captured tensors stream to this .npz file instead, and a copy of the
+                outputs joins them. It appears only if the run succeeds.
+            capture_limit: The most bytes of captured tensors to return. More raises `memory_limit`.
+            check_finite: Raises `not_finite`, naming the first operator to give a NaN or infinity.
+            profile: Adds this run to the profile, even if profiling is stopped.
+            sink: Takes the events of profiling and capture.
             timeout: Seconds after which the run raises DeadlineExceeded.
             cancel: The run raises Cancelled once this token is cancelled.
             should_abort: The run raises Cancelled once this returns true, and passes on whatever it
@@ -62,10 +79,11 @@ class Session:
             polling_period: Seconds between calls of `should_abort`.
         """
         stopping = timeout, cancel, should_abort, polling_period
-        results = self._native.run(inputs, False, signature, outputs, stopping)
+        watching = capture, capture_file, capture_limit, check_finite, profile, sink
+        results = self._native.run(inputs, False, signature, outputs, stopping, watching)
         if results is None:
             packed = pack_inputs(inputs, partial(self._find_signature, signature))
-            results = self._native.run(packed, True, signature, outputs, stopping)
+            results = self._native.run(packed, True, signature, outputs, stopping, watching)
             assert results is not None
         return results
 
@@ -122,3 +140,22 @@ class Session:
     def memory_usage(self) -> MemoryUsage:
         """The bytes that the Session holds."""
         return self._native.memory_usage()
+
+    def start_profiling(self) -> None:
+        """Adds each run that succeeds from now on to the profile, a Runner's too.
+
+        Any thread may call this and the next three methods, even during a run.
+        """
+        self._native.start_profiling()
+
+    def stop_profiling(self) -> None:
+        """Keeps the profile, and adds no more runs to it."""
+        self._native.stop_profiling()
+
+    def reset_profile(self) -> None:
+        """Forgets the runs so far, such as those that warmed up. It does not stop profiling."""
+        self._native.reset_profile()
+
+    def profile(self) -> Profile:
+        """The profiled runs so far."""
+        return _native.read_profile(self._native)

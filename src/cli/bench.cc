@@ -6,16 +6,12 @@
 #include "cli/interrupt.h"
 #include "cli/json.h"
 #include "cli/model_arguments.h"
+#include "cli/repeat_arguments.h"
 #include "cli/session_arguments.h"
 #include "cli/stopwatch.h"
 
 namespace sanderling::cli {
 namespace {
-
-constexpr std::size_t kMinRuns = 5;
-constexpr int kMaxRuns = 10'000'000;
-constexpr int kDefaultWarmup = 3;
-constexpr double kDefaultMilliseconds = 1000;
 
 /// In milliseconds.
 struct Timings {
@@ -61,22 +57,15 @@ class Bench : public Command {
   Usage usage() override {
     return {"bench",
             "Time a model",
-            model_.around(
-                {inputs_.signature_argument(),
-                 inputs_.shape_argument(),
-                 inputs_.file_argument(),
-                 {"--runs", &runs_, "N", "Timed runs (default: a second's worth, at least 5)"},
-                 {"--warmup", &warmup_, "N", "Untimed runs after the first (default: 3)"},
-                 session_.state_argument(),
-                 session_.folder_argument(),
-                 session_.memory_argument()}),
+            model_.around({inputs_.signature_argument(), inputs_.shape_argument(),
+                           inputs_.file_argument(), repeats_.runs_argument(),
+                           repeats_.warmup_argument(), session_.state_argument(),
+                           session_.folder_argument(), session_.memory_argument()}),
             {"model.tflite --threads 2", "model.onnx --shape input=1x3x224x224 --runs 100 --json"}};
   }
 
   ExitStatus run() override {
-    if (runs_ && (*runs_ == 0 || *runs_ > kMaxRuns)) {
-      refuse("--runs is {}, but must be from 1 to {}", *runs_, kMaxRuns);
-    }
+    repeats_.check();
     const RunOptions options = model_.run_options(inputs_.signature);
     const Stopwatch loading;
     const Model model = model_.load();
@@ -91,26 +80,18 @@ class Bench : public Command {
     };
     const GentleInterrupts gentle;
     timings.first_run = time_one_run();
-    for (int i = 0; i < warmup_.value_or(kDefaultWarmup); ++i) time_one_run();
-    for (const Stopwatch all; wants_more(timings.runs.size(), all);) {
-      timings.runs.push_back(time_one_run());
-    }
+    repeats_.warm_up(time_one_run);
+    repeats_.repeat([&] { timings.runs.push_back(time_one_run()); });
     std::ranges::sort(timings.runs);
     print_timings(timings, model_.json);
     return ExitStatus::kDone;
   }
 
  private:
-  bool wants_more(std::size_t done, const Stopwatch& all) const {
-    if (runs_) return std::cmp_less(done, *runs_);
-    return done < kMinRuns || all.milliseconds() < kDefaultMilliseconds;
-  }
-
   ModelArguments model_;
   InputArguments inputs_;
   SessionArguments session_;
-  std::optional<int> runs_;
-  std::optional<int> warmup_;
+  RepeatArguments repeats_;
 };
 
 }  // namespace

@@ -1,7 +1,8 @@
-/// Checks on the files that a command will write, made before work that may be long.
+/// The files that a command writes, and checks on them that come before work that may be long.
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace sanderling::cli {
@@ -12,5 +13,8 @@ bool is_same_file(const std::string& a, const std::string& b);
 /// Refuses a path that cannot be a file, or is the model or one of the `inputs`. Empty is fine.
 void check_destination(const std::string& path, const std::string& model,
                        const std::vector<std::string>& inputs = {});
+
+/// The file appears whole or not at all. Ctrl-C waits for it.
+void write_file(const std::string& path, std::string_view text);
 
 }  // namespace sanderling::cli

@@ -39,7 +39,7 @@ void exit_interrupted() {
   _exit(static_cast<int>(ExitStatus::kInterrupted));
 }
 
-GentleInterrupts::GentleInterrupts() { is_gentle = true; }
-GentleInterrupts::~GentleInterrupts() { is_gentle = false; }
+GentleInterrupts::GentleInterrupts() : was_gentle_(is_gentle.exchange(true)) {}
+GentleInterrupts::~GentleInterrupts() { is_gentle = was_gentle_; }
 
 }  // namespace sanderling::cli

@@ -20,6 +20,9 @@ class GentleInterrupts {
   GentleInterrupts(const GentleInterrupts&) = delete;
   GentleInterrupts& operator=(const GentleInterrupts&) = delete;
   ~GentleInterrupts();
+
+ private:
+  bool was_gentle_;
 };
 
 }  // namespace sanderling::cli

@@ -30,12 +30,17 @@ std::vector<Argument> ModelArguments::around(std::vector<Argument> own) {
   return own;
 }
 
+Argument ModelArguments::symbols_argument() {
+  return {"--debug-symbols", &debug_symbols, "FILE.json", "Where each operator came from"};
+}
+
 Model ModelArguments::load() const {
   LoadOptions chosen = options;
   chosen.threads = threads.value_or(0);
   chosen.optimize = !no_optimize;
   chosen.cache_folder = cache_folder_or_default(cache_folder);
   if (!cache_limit.empty()) chosen.cache_limit = parse_size("--cache-limit", cache_limit);
+  chosen.debug_symbols = debug_symbols;
   chosen.timeout = run_options().timeout;
   return sanderling::load(path, chosen);
 }

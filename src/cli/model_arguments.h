@@ -22,9 +22,12 @@ struct ModelArguments {
   std::string timeout;
   std::string cache_folder;
   std::string cache_limit;
+  std::string debug_symbols;
 
   /// The model's path, then the command's `own` arguments, then the shared options.
   std::vector<Argument> around(std::vector<Argument> own);
+  /// For the commands that name operators.
+  Argument symbols_argument();
 
   /// Within the timeout.
   Model load() const;

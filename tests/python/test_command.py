@@ -9,9 +9,10 @@ import numpy as np
 import pytest
 from onnx.helper import make_node
 
+import analyser_support
 from command_support import DEMO, assert_refused, mirror_model, save_model, value
 
-SUBCOMMANDS = ["classify", "inspect", "run", "bench"]
+SUBCOMMANDS = ["classify", "inspect", "run", "bench", "profile"]
 MODEL, IMAGE = DEMO / "resnet18.onnx", DEMO / "cat.png"
 
 
@@ -21,10 +22,7 @@ def arguments_for(subcommand, model):
 
 @pytest.fixture
 def slow_model(tmp_path):
-    """Takes over a TFLOP, so it is still running when it is stopped."""
-    nodes = [make_node("MatMul", [f"x{i}", "x0"], [f"x{i + 1}"]) for i in range(500)]
-    shape = [1024, 1024]
-    return save_model(tmp_path / "slow.onnx", nodes, [value("x0", shape)], [value("x500", shape)])
+    return analyser_support.slow_model(tmp_path / "slow.onnx")
 
 
 def test_version(command):
@@ -93,7 +91,7 @@ def test_a_timeout_gives_124(command, slow_model, subcommand):
     assert "sanderling: error: " in result.stderr
 
 
-@pytest.mark.parametrize("subcommand", ["classify", "inspect", "run", "bench"])
+@pytest.mark.parametrize("subcommand", SUBCOMMANDS)
 def test_a_timeout_covers_loading(command, subcommand):
     result = command(*arguments_for(subcommand, MODEL), "--timeout", "0")
     assert result.returncode == 124
@@ -142,7 +140,15 @@ def test_paths_and_labels_stay_text(command, tmp_path):
     assert_refused(command(*arguments), r"a\x0a\x1b[31m\xff.png")
 
 
-@pytest.mark.parametrize("arguments", [["inspect", "--plan"], ["run"], ["bench", "--runs", "1"]])
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["inspect", "--plan"],
+        ["run", "--capture", "*"],
+        ["bench", "--runs", "1"],
+        ["profile", "--runs", "1"],
+    ],
+)
 def test_names_in_a_model_stay_text(command, tmp_path, arguments):
     x, y = "x\x1b]0;{}\x07", "y\r\n"
     nodes = [make_node("Relu", [x], [y], "\x1b[2J")]
