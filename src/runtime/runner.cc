@@ -1,7 +1,6 @@
 #include <algorithm>
 
 #include "base/packed_strings.h"
-#include "runtime/observe/observation.h"
 #include "runtime/runner_state.h"
 #include "runtime/signature.h"
 
@@ -184,7 +183,7 @@ const Outputs& Runner::invoke(const Inputs& inputs, const RunOptions& options) {
       returned[place].name = signature().outputs[wanted(place)].name;
       returned[place].tensor = runner.outputs[wanted(place)].value;
     }
-    append_captured(returned, std::move(captured));
+    for (NamedTensor& tensor : captured) returned.push_back(std::move(tensor));
   });
   return runner.returned;
 }

@@ -81,10 +81,13 @@ std::vector<NamedTensor> Runner::State::invoke(const Inputs& passed, const RunOp
   try {
     gather_arguments(passed, stop);
     forget_outputs();  // Their memory serves again, unless the caller has kept it.
-    Observation observation(*session, options, stop);
+    Observation observation(*session, signature, options, stop);
     session->run(index, arguments_, destinations, stop, [&](std::span<Tensor> results) {
       for (std::size_t i = 0; i < results.size(); ++i) collect(i, results[i], stop);
-      captured = observation.finish(signature, options.sink);
+      captured = observation.finish(signature, options.sink,
+                                    [this](const std::string& name) -> const Tensor& {
+                                      return outputs[output_index(signature, name)].value;
+                                    });
       return true;
     });
     observation.commit();

@@ -72,12 +72,16 @@ Outputs Session::run(const Inputs& inputs, const RunOptions& options) {
     const std::vector<std::size_t> wanted = wanted_outputs(signature, options);
     std::vector<NamedTensor> outputs;
     const std::vector<Tensor> arguments = ordered_inputs(signature, inputs, stop);
-    Observation observation(session, options, stop);
+    Observation observation(session, signature, options, stop);
     session.run(index, arguments, {}, stop, [&](std::span<Tensor> results) {
       for (const std::size_t i : wanted) outputs.push_back({signature.outputs[i].name, results[i]});
       std::ranges::for_each(results, clear);
       for (NamedTensor& output : outputs) session.memory.hand_over(output.tensor, stop);
-      append_captured(outputs, observation.finish(signature, options.sink));
+      const auto find_output = [&](const std::string& name) -> const Tensor& {
+        return std::ranges::find(outputs, name, &NamedTensor::name)->tensor;
+      };
+      for (NamedTensor& captured : observation.finish(signature, options.sink, find_output))
+        outputs.push_back(std::move(captured));
       return true;
     });
     observation.commit();

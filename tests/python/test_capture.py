@@ -221,15 +221,17 @@ def test_a_sink_that_fails_changes_no_state(open_session):
 
 
 def test_random_numbers_are_drawn_once():
-    model = sl.load(
-        parse("""
+    model = parse("""
         g (float[64] x) => (float[64] y) {
             noise = RandomNormalLike <seed = 1.0> (x)
             noisy = Add(noise, x)
             y = Relu(noisy)
         }""")
+    watched, plain, inputs = (
+        sl.load(model).session(),
+        sl.load(model).session(),
+        {"x": seeded((64,))},
     )
-    watched, plain, inputs = model.session(), model.session(), {"x": seeded((64,))}
     for _ in range(2):
         captured = watched.run(inputs, capture=["*"])
         np.testing.assert_array_equal(captured["y"], plain.run(inputs)["y"])
@@ -282,6 +284,23 @@ def test_tensors_that_share_a_name_are_all_kept(open_session, tmp_path):
     open_session(builder.finish()).run({"t0": floats(0)}, capture=["*"], capture_file=path)
     with np.load(path) as saved:
         assert sorted(saved[name].item() for name in saved.files) == [0, 1, 2, 3, 4]
+
+
+def test_an_outputs_name_means_the_output(open_session, tmp_path):
+    builder = Builder()
+    x = add_input(builder, 1)
+    for name in ("y", "inner"):
+        x = apply(builder, "ADD", x, floats(1))
+        builder.subgraph.tensors[x].name = name
+    builder.add_signature("serve", {"x": 0}, {"y": x, "alias": x})
+    session, inputs, path = open_session(builder.finish()), {"x": floats(0)}, tmp_path / "out.npz"
+    expected = {"y": 2, "alias": 2, "y#1": 1}
+    for run in (session.run, session.runner().invoke):
+        captured = run(inputs, capture=["y", "alias"])
+        assert {name: each.item() for name, each in captured.items()} == expected
+        run(inputs, capture=["y"], capture_file=path)
+        with np.load(path) as saved:
+            assert {name: each.item() for name, each in saved.items()} == expected
 
 
 def test_a_run_that_fails_leaves_the_file_as_it_was(open_session, tmp_path):

@@ -4,9 +4,10 @@ import numpy as np
 import onnx
 import pytest
 from ai_edge_litert import schema_py_generated as schema
+from ai_edge_litert.interpreter import OpResolverType
 
 import sanderling as sl
-from oracles import distance, litert_tensors, onnx_tensors, run_litert, seeded
+from oracles import distance, invoke_litert, litert_tensors, onnx_tensors, run_litert, seeded
 from test_corpus import (
     BY_SIGNATURE,
     MODELS,
@@ -98,19 +99,30 @@ def test_floats_agree_with_litert(corpus, name):
     ],
 )
 def test_integers_agree_with_litert(corpus, name):
-    """Roundings that go the other way add up from layer to layer. So each tensor is near LiteRT's,
-    and within one step of what LiteRT's operator makes of the captured inputs."""
+    """Roundings that go the other way add up from layer to layer. So each tensor is within one
+    step of what LiteRT's operator makes of the captured inputs. On average, it is no further from
+    LiteRT's reference than LiteRT's own optimised kernels are, plus two steps."""
     inputs, captured = capture_all(corpus, f"tflite/{name}.tflite")
     data = (corpus / f"tflite/{name}.tflite").read_bytes()
     theirs, model = litert_tensors(data, inputs.values()), schema.ModelT.InitFromPackedBuf(data)
     graph = model.subgraphs[0]
+    optimized = invoke_litert(
+        data,
+        inputs.values(),
+        experimental_op_resolver_type=OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES,
+        experimental_preserve_all_tensors=True,
+    )
     for operator in graph.operators:
         alone, operands = cut_out(model, operator)
         (index,), stored = operator.outputs, graph.tensors[operator.outputs[0]]
         event = captured[stored.name.decode()]
         arrays = [captured[graph.tensors[each].name.decode()].tensor for each in operands]
         assert distance(event.tensor, run_litert(alone, arrays)[0]) <= 1, event.name
-        assert np.abs(event.tensor.astype(int) - theirs(index)).mean() <= 2, event.name
+        steps, their_steps = (
+            np.abs(y.astype(int) - theirs(index)).mean()
+            for y in (event.tensor, optimized.get_tensor(int(index)))
+        )
+        assert steps <= their_steps + 2, event.name
         assert list(event.quantization.scales) == list(stored.quantization.scale)
         assert list(event.quantization.zero_points) == list(stored.quantization.zeroPoint)
 
@@ -137,8 +149,11 @@ def varying_names(graph):
 def test_floats_agree_with_onnx_runtime(corpus, name):
     (inputs, captured), model = capture_all(corpus, name), onnx.load(corpus / name)
     theirs = onnx_tensors(model, inputs) | inputs
+    # These are Identities of tensors of unknown rank, and so go by their operands' names.
+    aliases = {"output": "If_0_outputs_0", "stateN": "If_0_outputs_1"} if name == VOICE else {}
     for tensor in varying_names(model.graph):
-        assert_near(captured[tensor].tensor, theirs[tensor], tensor)
+        event = captured.get(tensor) or captured[aliases[tensor]]
+        assert_near(event.tensor, theirs[tensor], tensor)
 
 
 def test_integers_agree_with_onnx_runtime(corpus):

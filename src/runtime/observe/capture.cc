@@ -85,6 +85,10 @@ Tensor permuted(const TensorView& tensor, const Permutation& permutation, const 
 Capture::Capture(Selection selection, Receiver& receiver, Environment side, const Stop& stop)
     : selection_(std::move(selection)), receiver_(receiver), side_(std::move(side)), stop_(stop) {}
 
+void Capture::allow_name(const std::string& name) {
+  for (const std::size_t place : selection_.match(name)) matched_.insert(place);
+}
+
 void Capture::check_patterns() const {
   for (std::size_t place = 0; place < selection_.patterns().size(); ++place) {
     if (matched_.contains(place) || selection_.patterns()[place] == "*") continue;

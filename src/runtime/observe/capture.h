@@ -5,6 +5,7 @@
 #include <deque>
 #include <memory>
 #include <set>
+#include <string>
 #include <unordered_map>
 #include <vector>
 
@@ -39,6 +40,8 @@ class Capture {
   /// Recomputing uses `side`, whose memory is not the run's.
   Capture(Selection selection, Receiver& receiver, Environment side, const Stop& stop);
 
+  /// A signature may give an output a name that no tensor has. Asking for that is no mistake.
+  void allow_name(const std::string& name);
   /// Throws kUnknownName for a pattern that has matched nothing.
   void check_patterns() const;
 

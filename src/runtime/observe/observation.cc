@@ -1,17 +1,17 @@
 #include "runtime/observe/observation.h"
 
-#include <algorithm>
-#include <set>
-#include <string>
+#include <utility>
 
 namespace sanderling {
 
-Observation::Observation(Session::State& session, const RunOptions& options, const Stop& stop)
+Observation::Observation(Session::State& session, const Signature& signature,
+                         const RunOptions& options, const Stop& stop)
     : session_(session) {
   session.initialize(stop);
   if (!options.capture.empty() || !options.capture_file.empty() || options.check_finite) {
-    delivery_.emplace(options, session.model->debug_symbols, stop);
+    delivery_.emplace(options, signature, session.model->debug_symbols, stop);
     watch_tensors(delivery_->selection(), *delivery_, stop);
+    for (const TensorInfo& output : signature.outputs) capture_->allow_name(output.name);
   }
   if (options.profile || session.profiler.is_on) {
     session.recorder.begin_run(session.environment().workers.threads,
@@ -33,27 +33,19 @@ void Observation::watch_tensors(Selection selection, Receiver& receiver, const S
   capture_.emplace(std::move(selection), receiver, session_.side_environment(), stop);
 }
 
-std::vector<NamedTensor> Observation::finish(const Signature& signature, const EventSink& sink) {
+std::vector<NamedTensor> Observation::finish(const Signature& signature, const EventSink& sink,
+                                             const FindOutput& find_output) {
   if (session_.watchers.recorder) record_ = &session_.recorder.end_run();
   if (capture_) capture_->check_patterns();
   if (record_) {
     for (const StepEvent& event : record_->events) sink.on_step(event);
     if (sink.on_run) sink.on_run({signature.key, record_->begin, record_->duration});
   }
-  return delivery_ ? delivery_->finish() : std::vector<NamedTensor>();
+  return delivery_ ? delivery_->finish(find_output) : std::vector<NamedTensor>();
 }
 
 void Observation::commit() {
   if (record_) session_.profiler.add(*record_);
-}
-
-void append_captured(std::vector<NamedTensor>& outputs, std::vector<NamedTensor> captured) {
-  if (captured.empty()) return;
-  std::set<std::string> names;
-  for (const NamedTensor& output : outputs) names.insert(output.name);
-  for (NamedTensor& tensor : captured) {
-    if (!names.contains(tensor.name)) outputs.push_back(std::move(tensor));
-  }
 }
 
 }  // namespace sanderling

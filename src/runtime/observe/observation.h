@@ -14,7 +14,8 @@ namespace sanderling {
 /// Watches a Session's next run as its options ask. It costs nothing if they ask for nothing.
 class Observation {
  public:
-  Observation(Session::State& session, const RunOptions& options, const Stop& stop);
+  Observation(Session::State& session, const Signature& signature, const RunOptions& options,
+              const Stop& stop);
   /// Gives all the named tensors to a receiver.
   Observation(Session::State& session, Receiver& receiver, const Stop& stop);
   Observation(const Observation&) = delete;
@@ -23,7 +24,8 @@ class Observation {
 
   /// Call it once the outputs are computed, while the run may still fail. It gives the captured
   /// tensors that are to follow them.
-  std::vector<NamedTensor> finish(const Signature& signature, const EventSink& sink);
+  std::vector<NamedTensor> finish(const Signature& signature, const EventSink& sink,
+                                  const FindOutput& find_output);
   /// Call it once the run has succeeded.
   void commit();
 
@@ -35,8 +37,5 @@ class Observation {
   std::optional<Capture> capture_;
   const RunRecord* record_ = nullptr;
 };
-
-/// Adds captured tensors to a run's outputs, but for those that are among them already.
-void append_captured(std::vector<NamedTensor>& outputs, std::vector<NamedTensor> captured);
 
 }  // namespace sanderling

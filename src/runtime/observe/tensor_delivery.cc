@@ -24,13 +24,13 @@ std::int64_t first_not_finite(const Tensor& tensor, const Stop& stop) {
 
 }  // namespace
 
-TensorDelivery::TensorDelivery(const RunOptions& options, const DebugSymbols& symbols,
-                               const Stop& stop)
+TensorDelivery::TensorDelivery(const RunOptions& options, const Signature& signature,
+                               const DebugSymbols& symbols, const Stop& stop)
     : options_(options), symbols_(symbols), stop_(stop), asked_(options.capture) {
-  if (options.capture_file.empty()) return;
-  if (options.capture.empty())
+  const bool has_file = !options.capture_file.empty();
+  if (has_file && options.capture.empty())
     fail(ErrorCode::kInvalidArgument, "capture_file needs capture to say which tensors, or '*'");
-  file_.emplace(options.capture_file);
+  if (has_file || !options.sink.on_tensor) store_.emplace(options, signature, stop);
 }
 
 Selection TensorDelivery::selection() const {
@@ -50,9 +50,7 @@ void TensorDelivery::receive(const Graph& imported, const Value& value, Tensor t
   if (options_.check_finite && !value.constant()) check_finite(event);
   if (options_.check_finite && asked_.match(imported, value).empty()) return;
   if (options_.sink.on_tensor) options_.sink.on_tensor(event);
-  if (event.occurrence > 1) event.name += fmt::format("#{}", event.occurrence);
-  if (file_) file_->add(event.name, event.tensor, stop_);
-  if (!file_ && !options_.sink.on_tensor) keep(std::move(event));
+  if (store_) store_->add(std::move(event));
 }
 
 void TensorDelivery::check_finite(const TensorEvent& event) const {
@@ -68,20 +66,8 @@ void TensorDelivery::check_finite(const TensorEvent& event) const {
        event.name, event.occurrence > 1 ? fmt::format(", in turn {}", event.occurrence) : "");
 }
 
-void TensorDelivery::keep(TensorEvent event) {
-  kept_bytes_ += std::ssize(event.tensor.bytes());
-  if (kept_bytes_ > options_.capture_limit) {
-    fail(ErrorCode::kMemoryLimit,
-         "the captured tensors pass capture_limit, {} bytes, at '{}'; stream them to a "
-         "capture_file or a sink",
-         options_.capture_limit, event.name);
-  }
-  kept_.push_back({std::move(event.name), std::move(event.tensor)});
-}
-
-std::vector<NamedTensor> TensorDelivery::finish() {
-  if (file_) file_->commit(stop_);
-  return std::move(kept_);
+std::vector<NamedTensor> TensorDelivery::finish(const FindOutput& find_output) {
+  return store_ ? store_->finish(find_output) : std::vector<NamedTensor>();
 }
 
 }  // namespace sanderling

@@ -8,9 +8,9 @@
 #include <string>
 #include <vector>
 
-#include "io/npz.h"
 #include "runtime/debug_symbols.h"
 #include "runtime/observe/capture.h"
+#include "runtime/observe/tensor_store.h"
 
 namespace sanderling {
 
@@ -18,26 +18,24 @@ namespace sanderling {
 /// the file or the outputs.
 class TensorDelivery : public Receiver {
  public:
-  TensorDelivery(const RunOptions& options, const DebugSymbols& symbols, const Stop& stop);
+  TensorDelivery(const RunOptions& options, const Signature& signature, const DebugSymbols& symbols,
+                 const Stop& stop);
 
   /// What the run must be asked for.
   Selection selection() const;
   void receive(const Graph& imported, const Value& value, Tensor tensor, bool recomputed) override;
   /// Completes the file, and gives the tensors that are to follow the outputs.
-  std::vector<NamedTensor> finish();
+  std::vector<NamedTensor> finish(const FindOutput& find_output);
 
  private:
   void check_finite(const TensorEvent& event) const;
-  void keep(TensorEvent event);
 
   const RunOptions& options_;
   const DebugSymbols& symbols_;
   const Stop& stop_;
   Selection asked_;
-  std::optional<io::NpzWriter> file_;
+  std::optional<TensorStore> store_;  // Empty if the sink alone takes the tensors.
   std::map<std::string, std::int64_t> occurrences_;
-  std::vector<NamedTensor> kept_;
-  std::int64_t kept_bytes_ = 0;
 };
 
 }  // namespace sanderling
