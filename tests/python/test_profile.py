@@ -156,7 +156,9 @@ def test_a_captured_tensor_keeps_its_quantization(corpus):
     model = sl.load(corpus / "tflite/mlperf_ic_int8.tflite")
     [image] = model.signature().inputs
     sink = Recorder()
-    model.session().run({image.name: np.zeros(image.shape, np.int8)}, capture=["*"], sink=sink)
+    model.session().run(
+        {image.name: np.zeros(image.example_shape, np.int8)}, capture=["*"], sink=sink
+    )
     assert sink.tensors[0].quantization == image.quantization
     assert {event.tensor.dtype for event in sink.tensors} == {np.dtype(np.int8)}
 
