@@ -69,6 +69,7 @@ def results_of_operators(model):
 @pytest.mark.parametrize(
     "name",
     [
+        "deeplabv3_257_float_metadata",
         "dtln_1_float",
         "dtln_aec_128_1",
         "face_detection_short_range",  # Its weights are float16.
