@@ -96,9 +96,9 @@ struct Divergence {
   /// The operator to blame on each side. It may come before the one that computes the pair.
   SourceOperator a = {};
   SourceOperator b = {};
-  /// "weights", "activation", "quantization", "saturated_range", "coarse_range", "normalization",
-  /// "channel_order", "input", "shape", "not_finite", "rounding" or "operator". Later releases may
-  /// add causes.
+  /// "weights", "padding", "activation", "quantization", "saturated_range", "coarse_range",
+  /// "normalization", "channel_order", "input", "shape", "not_finite", "rounding" or "operator".
+  /// Later releases may add causes.
   std::string cause = {};
   std::string message = {};  ///< A sentence for people.
 };

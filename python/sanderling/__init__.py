@@ -17,7 +17,17 @@ from sanderling._classified import (
 )
 from sanderling._classifier import Classifier
 from sanderling._classifier_stream import ClassifierStream
+from sanderling._comparison import Comparison, diff
 from sanderling._custom_operator import CustomOperator, OperatorCall, OperatorNode, TensorType
+from sanderling._diff import (
+    Diff,
+    Distance,
+    Divergence,
+    PairedTensor,
+    RangeUse,
+    SampleDiff,
+    TensorPair,
+)
 from sanderling._errors import Cancelled, DeadlineExceeded, Error, ErrorCode
 from sanderling._events import (
     EventSink,
@@ -54,9 +64,13 @@ __all__ = [
     "Cancelled",
     "Classifier",
     "ClassifierStream",
+    "Comparison",
     "Confusion",
     "CustomOperator",
     "DeadlineExceeded",
+    "Diff",
+    "Distance",
+    "Divergence",
     "Error",
     "ErrorCode",
     "EventSink",
@@ -70,6 +84,7 @@ __all__ = [
     "Model",
     "OperatorCall",
     "OperatorNode",
+    "PairedTensor",
     "Plan",
     "PlanStep",
     "Postprocess",
@@ -78,10 +93,12 @@ __all__ = [
     "Profile",
     "ProfileTotal",
     "Quantization",
+    "RangeUse",
     "Recipe",
     "RecipeEntry",
     "RunEvent",
     "Runner",
+    "SampleDiff",
     "Session",
     "Signature",
     "SourceOperator",
@@ -91,11 +108,13 @@ __all__ = [
     "StepProfile",
     "TensorEvent",
     "TensorInfo",
+    "TensorPair",
     "TensorType",
     "ThreadSpan",
     "TimelineEntry",
     "Timing",
     "clear_cache",
+    "diff",
     "list_cache",
     "load",
     "load_image",

@@ -53,6 +53,7 @@ std::unique_ptr<Command> make_inspect();
 std::unique_ptr<Command> make_run();
 std::unique_ptr<Command> make_bench();
 std::unique_ptr<Command> make_profile();
+std::unique_ptr<Command> make_diff();
 std::unique_ptr<Command> make_cache();
 
 /// Returns the command to run, or null after printing the help or the version. Throws Error.

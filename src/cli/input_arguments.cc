@@ -127,6 +127,10 @@ std::vector<NamedTensor> InputArguments::tensors(const Model& model) const {
     return random_tensors(chosen, parsed);
   }
   if (!shapes.empty()) refuse("--shape is for random inputs; a file has its own shape");
+  return read_files(chosen);
+}
+
+std::vector<NamedTensor> InputArguments::read_files(const Signature& chosen) const {
   std::vector<NamedTensor> loaded;
   for (const auto& [name, value] : by_name("--input", files, chosen)) {
     const TensorInfo& input = *std::ranges::find(chosen.inputs, name, &TensorInfo::name);

@@ -23,6 +23,8 @@ struct InputArguments {
   std::map<std::string, Shape> shapes_by_name(const Signature& chosen) const;
   /// Whether an input is read from this file.
   bool reads(const Signature& chosen, const std::string& path) const;
+  /// Only the inputs that were given.
+  std::vector<NamedTensor> read_files(const Signature& chosen) const;
   /// Reads the files or, if there are none, makes seeded random values and prints a notice.
   std::vector<NamedTensor> tensors(const Model& model) const;
 };

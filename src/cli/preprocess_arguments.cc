@@ -46,4 +46,20 @@ Preprocess PreprocessArguments::parse() const {
   return values;
 }
 
+Preprocess PreprocessArguments::parse_over(const PreprocessArguments& shared) const {
+  const Preprocess base = shared.parse();
+  Preprocess values = parse();
+  const auto inherit = [&](auto... settings) {
+    ((values.*settings =
+          values.*settings == Preprocess().*settings ? base.*settings : values.*settings),
+     ...);
+  };
+  if (values.preset.empty() && values.config_file.empty())
+    inherit(&Preprocess::preset, &Preprocess::config_file, &Preprocess::mean, &Preprocess::std);
+  inherit(&Preprocess::resize, &Preprocess::crop_fraction, &Preprocess::interpolation,
+          &Preprocess::resize_like, &Preprocess::pad_value, &Preprocess::width, &Preprocess::height,
+          &Preprocess::channel_order, &Preprocess::layout);
+  return values;
+}
+
 }  // namespace sanderling::cli

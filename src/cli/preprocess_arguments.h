@@ -12,6 +12,9 @@ class PreprocessArguments {
   /// The command's `own`, then these. `suffix` ends each name, for a second model.
   std::vector<Argument> after(std::vector<Argument> own, const std::string& suffix = {});
   Preprocess parse() const;
+  /// With the `shared` arguments for those that were not given. A preset or a configuration file
+  /// here displaces the shared normalisation, which would otherwise outrank it.
+  Preprocess parse_over(const PreprocessArguments& shared) const;
 
  private:
   Preprocess values_;

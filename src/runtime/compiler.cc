@@ -7,6 +7,12 @@
 
 namespace sanderling {
 
+Compiler Compiler::for_reference() const {
+  Compiler reference = *this;
+  reference.optimize_ = false;
+  return reference;
+}
+
 Program Compiler::compile(const Graph& imported, Packer& packer, const Stop& stop) const {
   const std::shared_ptr<Graph> graph = clone(imported);
   if (optimize_) passes::optimize(*graph, stop);
@@ -20,7 +26,7 @@ Program Compiler::compile(const Graph& imported, Packer& packer, const Stop& sto
 
 std::unique_lock<std::mutex> Compiler::lock(const Stop& stop) const {
   constexpr std::chrono::microseconds kTimeBetweenChecks(100);
-  std::unique_lock lock(mutex_, std::defer_lock);
+  std::unique_lock lock(*mutex_, std::defer_lock);
   while (!lock.try_lock()) {
     stop.check();
     std::this_thread::sleep_for(kTimeBetweenChecks);

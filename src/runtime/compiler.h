@@ -2,6 +2,7 @@
 
 #include <sanderling/model.h>
 
+#include <memory>
 #include <mutex>
 
 #include "backends/packer.h"
@@ -20,6 +21,9 @@ class Compiler {
         instruction_set_(instruction_set) {}
 
   kernels::InstructionSet instruction_set() const { return instruction_set_; }
+  bool may_round_to_bfloat16() const { return optimize_ && allows_bfloat16_; }
+  /// One for the reference operators. It takes turns with this one, so they may share graphs.
+  Compiler for_reference() const;
   /// The imported graph must outlive the Program.
   Program compile(const Graph& imported, Packer& packer, const Stop& stop) const;
   /// Waits for the turn to import and compile after loading.
@@ -30,7 +34,7 @@ class Compiler {
   bool save_memory_;
   bool allows_bfloat16_;
   kernels::InstructionSet instruction_set_;
-  mutable std::mutex mutex_;
+  std::shared_ptr<std::mutex> mutex_ = std::make_shared<std::mutex>();
 };
 
 }  // namespace sanderling

@@ -11,6 +11,7 @@ X = _RANDOM.uniform(-1, 1, (4, 16)).astype(np.float32)
 FIRST = _RANDOM.uniform(-1, 1, (16, 32)).astype(np.float32)
 BIAS = _RANDOM.uniform(-1, 1, 32).astype(np.float32)
 SECOND = _RANDOM.uniform(-1, 1, (32, 8)).astype(np.float32)
+FAULTY = np.roll(SECOND, 1, axis=0)
 SYMBOLS = {
     "version": 1,
     "operators": {"dense2": {"symbol": "net.py:12", "module": "head.linear"}},

@@ -12,7 +12,7 @@ from onnx.helper import make_node
 import analyser_support
 from command_support import DEMO, assert_refused, mirror_model, save_model, value
 
-SUBCOMMANDS = ["classify", "inspect", "run", "bench", "profile"]
+SUBCOMMANDS = ["classify", "inspect", "run", "bench", "profile", "diff"]
 MODEL, IMAGE = DEMO / "resnet18.onnx", DEMO / "cat.png"
 
 
@@ -147,6 +147,7 @@ def test_paths_and_labels_stay_text(command, tmp_path):
         ["run", "--capture", "*"],
         ["bench", "--runs", "1"],
         ["profile", "--runs", "1"],
+        ["diff"],
     ],
 )
 def test_names_in_a_model_stay_text(command, tmp_path, arguments):

@@ -1,0 +1,290 @@
+#include "analysis/diff/cause.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "analysis/diff/normalization.h"
+#include "analysis/diff/tolerance.h"
+
+namespace sanderling::diffing {
+namespace {
+
+using Finding = std::optional<Divergence>;
+
+char side_letter(std::size_t side) { return side == kA ? 'A' : 'B'; }
+
+std::string activation_text(const Activation* activation) {
+  if (!activation) return "none";
+  const ops::Unary& unary = activation->unary;
+  if (unary.function != ops::Unary::Function::kClamp) return std::string(unary.function_name());
+  if (unary.alpha == 0 && !is_ordinary(unary.beta)) return "relu";
+  return fmt::format("a clamp to [{:g}, {:g}]", unary.alpha, unary.beta);
+}
+
+Reals clipped(Reals reals, const Encoding& grid) {
+  if (!grid.is_per_tensor()) return reals;
+  const Interval range = interval_of(grid);
+  for (double& x : reals) x = std::clamp(x, range.lowest, range.highest);
+  return reals;
+}
+
+class Inquiry {
+ public:
+  Inquiry(Examiner& examiner, int place, const PairFacts& facts, const Evidence& evidence)
+      : examiner_(examiner),
+        pairing_(examiner.pairing()),
+        place_(place),
+        pair_(pairing_.pairs()[place]),
+        makeups_(facts.makeups),
+        evidence_(evidence),
+        error_(evidence.measure.own.value_or(evidence.measure.sums.squared_error)),
+        coarse_(coarser_side(point(kA), point(kB))) {}
+
+  /// The first explanation that holds.
+  Divergence conclude() {
+    for (const auto check : {&Inquiry::shape, &Inquiry::not_finite, &Inquiry::saturation,
+                             &Inquiry::padding, &Inquiry::normalization, &Inquiry::coarseness,
+                             &Inquiry::input, &Inquiry::constants, &Inquiry::quantization}) {
+      if (Finding finding = (this->*check)()) return *finding;
+    }
+    return blame("operator", "Given the same inputs, the two sides compute different values.");
+  }
+
+ private:
+  const Point& point(std::size_t side) const { return pairing_.point(side, pair_); }
+  bool has_two_models() const { return point(kA).value && point(kB).value; }
+
+  /// Where a point is kNone, it blames the operator that computes the pair.
+  Divergence blame(std::string cause, std::string message, int a = kNone, int b = kNone) const {
+    return {static_cast<std::size_t>(place_), pairing_.point(kA, a == kNone ? maker(kA) : a).source,
+            pairing_.point(kB, b == kNone ? maker(kB) : b).source, std::move(cause),
+            std::move(message)};
+  }
+
+  /// It looks back through the copies that have no twin.
+  int maker(std::size_t side) const {
+    int place = pair_.makers[side];
+    while (pairing_.point(side, place).is_copy &&
+           pairing_.is_free(side, pairing_.point(side, place).parents[0]))
+      place = pairing_.point(side, place).parents[0];
+    return place;
+  }
+
+  /// Whether an explanation that leaves this much error is enough.
+  bool explains(double squares) const {
+    return squares <= std::max(evidence_.measure.allowed, error_ / 16);
+  }
+
+  Finding shape() {
+    if (pairing_.have_one_size(pair_)) return std::nullopt;
+    if (Finding finding = padding()) return finding;
+    return blame("shape", fmt::format("The shapes differ: {} in A, {} in B.",
+                                      sanderling::to_string(point(kA).tensor.shape()),
+                                      sanderling::to_string(point(kB).tensor.shape())));
+  }
+
+  Finding not_finite() {
+    if (!std::isinf(error_)) return std::nullopt;
+    const auto count = [&](std::size_t side) {
+      return std::ranges::count_if(evidence_.values[side],
+                                   [](double x) { return !std::isfinite(x); });
+    };
+    return blame("not_finite",
+                 fmt::format("NaNs or infinities arise: {} in A, {} in B.", count(kA), count(kB)));
+  }
+
+  std::string range_text(std::size_t side) const {
+    const Interval range = interval_of(point(side).grid);
+    const Interval values = interval_of(evidence_.values[1 - side]);
+    return fmt::format(
+        "{} quantises to a range of {:.3g} to {:.3g}, and {}'s values lie from {:.3g} to {:.3g}",
+        side_letter(side), range.lowest, range.highest, side_letter(1 - side), values.lowest,
+        values.highest);
+  }
+
+  Finding saturation() {
+    for (const std::size_t side : {kB, kA}) {
+      if (!point(side).grid.is_per_tensor()) continue;
+      const Reals within = clipped(evidence_.values[1 - side], point(side).grid);
+      if (!explains(Sums::of(within, evidence_.values[side]).squared_error)) continue;
+      return blame("saturated_range",
+                   fmt::format("A range is too narrow, so values saturate: {}. Calibrate with data "
+                               "like these.",
+                               range_text(side)));
+    }
+    return std::nullopt;
+  }
+
+  /// Rounding alone explains the error, and the steps are large for the values.
+  Finding coarseness() {
+    const Encoding& grid = point(coarse_).grid;
+    if (!grid.is_per_tensor()) return std::nullopt;
+    const double steps = interval_of(evidence_.values[1 - coarse_]).span() / grid.scale();
+    const double levels = interval_of(grid).span() / grid.scale();
+    const double rounding =
+        static_cast<double>(evidence_.measure.sums.count) * grid.scale() * grid.scale() / 4;
+    if (4 * steps > levels || error_ > rounding + evidence_.measure.allowed) return std::nullopt;
+    if (point(1 - coarse_).grid.is_per_tensor() &&
+        point(1 - coarse_).grid.scale() * 2 > grid.scale())
+      return std::nullopt;
+    return blame("coarse_range",
+                 fmt::format("A range is too wide, so the values get only {:.0f} of its steps: {}. "
+                             "Look for outliers or a wrong scale in the calibration data.",
+                             steps + 1, range_text(coarse_)));
+  }
+
+  Finding padding() {
+    if (!has_two_models() || !makeups_.paddings_differ()) return std::nullopt;
+    const Padding& a = makeups_[kA].padding;
+    const Padding& b = makeups_[kB].padding;
+    return blame("padding",
+                 fmt::format("The padding differs: over all axes, A adds {} before and {} after, "
+                             "and B adds {} and {}.",
+                             a.before, a.after, b.before, b.after),
+                 a.point, b.point);
+  }
+
+  /// The pair that holds the image, if this one follows from an input by one product at most.
+  const Pair* image_pair(std::size_t side) const {
+    if (pair_.role == Role::kInput) return &pair_;
+    const std::vector<int> boundary = Stretch(pairing_, side, pair_).boundary();
+    if (boundary.size() != 1 || makeups_[side].products > 1) return nullptr;
+    const Pair& before = pairing_.pairs()[boundary[0]];
+    for (const Point* each = &pairing_.point(side, before); each->role != Role::kInput;
+         each = &pairing_.point(side, each->parents[0])) {
+      if (each->parents.size() != 1 || each->products > 0) return nullptr;
+    }
+    return &before;
+  }
+
+  Finding normalization() {
+    const std::size_t side = evidence_.replayed.value_or(1 - coarse_);
+    const Pair* image = evidence_.measure.own ? image_pair(side) : nullptr;
+    if (!image) return std::nullopt;
+    const ImageFunction function = [&](const Reals& pixels) -> std::optional<Reals> {
+      examiner_.stop().check();
+      std::optional<Reals> result =
+          image == &pair_ ? pixels
+                          : examiner_.replay(side, pair_, [&](const Pair&) { return pixels; });
+      if (result) result = clipped(std::move(*result), point(1 - side).grid);
+      return result;
+    };
+    const Reals& target = evidence_.values[1 - side];
+    // The allowance goes by A's norm, which a wrong scale may have made far larger than the
+    // target's.
+    const double enough = std::min({error_ / 16, Sums::of(target, target).squares_a / 400});
+    const std::optional<ChannelMap> map =
+        fit_channels(pairing_.reals(image == &pair_ ? side : 1 - side, *image, examiner_.stop()),
+                     pairing_.point(kA, *image).tensor.shape(), function, target, enough);
+    if (!map) return std::nullopt;
+    const std::string relation = fmt::format(
+        "{} acts as {} would on the image times [{:.3g}] plus [{:.3g}].", side_letter(1 - side),
+        side_letter(side), fmt::join(map->scales, ", "), fmt::join(map->offsets, ", "));
+    if (!map->reverses) return blame("normalization", "The normalisation differs: " + relation);
+    return blame("channel_order", "The channels are in the reverse order, as RGB is to BGR." +
+                                      (map->rescales() ? " Beyond that, " + relation : ""));
+  }
+
+  Finding input() {
+    if (pair_.role != Role::kInput) return std::nullopt;
+    return blame("input",
+                 "The inputs differ before any operator runs. For images, compare how "
+                 "the two sides resize and crop.");
+  }
+
+  /// Weights that differ prove little where a converter has folded operators together.
+  Finding constants() {
+    if (!has_two_models()) return std::nullopt;
+    const bool is_recurrent = makeups_[kA].has_recurrence != makeups_[kB].has_recurrence;
+    if (Finding finding = makeups_.are_comparable() || is_recurrent ? weights() : std::nullopt)
+      return finding;
+    if (Finding finding = activation()) return finding;
+    return weights();
+  }
+
+  Finding weights() {
+    const WeightSums& a = makeups_[kA].all_weights;
+    const WeightSums& b = makeups_[kB].all_weights;
+    const double rounding =
+        makeups_[kA].of_weights == makeups_[kB].of_weights
+            ? 0
+            : stretch_tolerance(std::max(makeups_[kA].of_weights, makeups_[kB].of_weights)) / 3;
+    if (!makeups_.weights_differ() || std::abs(a.magnitude - b.magnitude) < rounding * a.magnitude)
+      return std::nullopt;
+    const auto owner = [&](std::size_t side) {
+      const Weight* weight = makeups_.lone_weight(side);
+      return weight ? weight->point : kNone;
+    };
+    return blame(
+        "weights",
+        fmt::format("The weights differ: A's add up to {:.6g} and B's to {:.6g}, and their "
+                    "magnitudes to {:.6g} and {:.6g}.",
+                    a.sum, b.sum, a.magnitude, b.magnitude),
+        owner(kA), owner(kB));
+  }
+
+  /// Where a side that lacks the other's activation would apply it.
+  int place_of_missing(std::size_t side, const Activation& other) const {
+    const bool comes_first = other.follows != kNone && makeups_[1 - side].arithmetic > 0;
+    const int before = comes_first ? pairing_.pairs()[other.follows].makers[side] : maker(side);
+    for (const int child : pairing_.point(side, before).children) {
+      const Point& next = pairing_.point(side, child);
+      const auto is_activation = [](const Node* node) {
+        return node->op.as<ops::Unary>() != nullptr;
+      };
+      const bool is_alone = next.parents.size() == 1 && next.products == 0;
+      if (pairing_.is_free(side, child) && is_alone &&
+          (next.source.type == "Identity" || std::ranges::any_of(next.nodes, is_activation)))
+        return child;
+    }
+    return before;
+  }
+
+  Finding activation() {
+    const Activation* a = makeups_.lone_activation(kA);
+    const Activation* b = makeups_.lone_activation(kB);
+    if (!a && !b) return std::nullopt;
+    return blame("activation",
+                 fmt::format("The activations differ: A has {} where B has {}.", activation_text(a),
+                             activation_text(b)),
+                 a ? a->point : place_of_missing(kA, *b), b ? b->point : place_of_missing(kB, *a));
+  }
+
+  Finding quantization() {
+    const Encoding& a = point(kA).grid;
+    const Encoding& b = point(kB).grid;
+    if (a.is_per_tensor() && b.is_per_tensor() && !(a == b)) {
+      return blame("quantization",
+                   fmt::format("The quantisation differs: A has a scale of {:.6g} and a zero point "
+                               "of {}, and B has {:.6g} and {}.",
+                               a.scale(), a.zero_point(), b.scale(), b.zero_point()));
+    }
+    const Precision in_a = makeups_[kA].precision();
+    const Precision in_b = makeups_[kB].precision();
+    if (in_a == in_b || std::max(in_a, in_b) < Precision::kHalf || !has_two_models())
+      return std::nullopt;
+    return blame("quantization", fmt::format("{}'s narrower numbers lose more here than is usual. "
+                                             "Try more bits, or a scale for each channel.",
+                                             side_letter(in_a > in_b ? kA : kB)));
+  }
+
+  Examiner& examiner_;
+  const Pairing& pairing_;
+  int place_;
+  const Pair& pair_;
+  const Makeups& makeups_;
+  const Evidence& evidence_;
+  double error_;  // As a sum of squares.
+  std::size_t coarse_;
+};
+
+}  // namespace
+
+Divergence explain(Examiner& examiner, int pair, const PairFacts& facts, const Evidence& evidence) {
+  return Inquiry(examiner, pair, facts, evidence).conclude();
+}
+
+}  // namespace sanderling::diffing

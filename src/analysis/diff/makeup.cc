@@ -1,0 +1,168 @@
+#include "analysis/diff/makeup.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "analysis/diff/nodes.h"
+#include "ops/conv.h"
+#include "ops/movement.h"
+#include "ops/pool.h"
+#include "ops/recurrence.h"
+
+namespace sanderling::diffing {
+namespace {
+
+WeightSums sums_of(const Value& constant, const Stop& stop) {
+  const RealReader read(*constant.constant(), constant.encoding());
+  WeightSums sums = {.count = static_cast<std::int64_t>(constant.constant()->size())};
+  Poller poller(stop);
+  for (std::int64_t place = 0; place < sums.count; ++place) {
+    const double x = read(place);
+    if (is_ordinary(x)) sums += {0, x, std::abs(x), x * x * x, std::abs(x)};
+    poller.poll();
+  }
+  return sums;
+}
+
+void add_weights(const Stretch::Step& step, Makeup& makeup, const Stop& stop) {
+  for (const Value* input : step.node->inputs) {
+    if (!input || !input->constant()) continue;
+    if (!is_float(input->dtype()) && !input->type().is_quantized()) continue;
+    makeup.all_weights += makeup.weights.emplace_back(step.point, sums_of(*input, stop)).sums;
+    makeup.of_weights = std::max(makeup.of_weights, precision_of(input->encoding()));
+  }
+}
+
+void add_window(const Stretch::Step& step, const ops::Window& window, Padding& padding) {
+  if (padding.point == kNone) padding.point = step.point;
+  for (int axis = 0; axis < 2; ++axis) {
+    const Dim& size = step.node->input(0)->shape()[axis + 1];
+    const bool is_explicit = window.padding == ops::Window::Padding::kExplicit;
+    padding.is_known &= is_explicit || size.is_constant();
+    const ops::WindowAxis resolved =
+        size.is_constant() ? window.resolve(axis, size.value()) : window.axes[axis];
+    padding.before += resolved.pad_before;
+    padding.after += resolved.pad_after;
+  }
+}
+
+void add_padding(const Stretch::Step& step, Padding& padding) {
+  const Op& op = step.node->op;
+  if (const auto* conv = op.as<ops::Conv>()) add_window(step, conv->window, padding);
+  if (const auto* pool = op.as<ops::Pool>()) add_window(step, pool->window, padding);
+  if (!op.as<ops::Pad>()) return;
+  padding.point = step.point;
+  const Tensor* pads = step.node->input(1)->constant();
+  padding.is_known &= pads != nullptr;
+  const Integers amounts = pads ? Reader(*pads).integers() : Integers();
+  for (std::size_t i = 0; i < amounts.size(); ++i)
+    (2 * i < amounts.size() ? padding.before : padding.after) += amounts[i];
+}
+
+/// The pair that a node's operand is, or is a copy of.
+int pair_before(const Pairing& pairing, std::size_t side, const Stretch::Step& step) {
+  const auto& points = pairing.trace(side).frames[pairing.point(side, step.point).frame].points;
+  for (const Value* value = step.node->input(0); value;
+       value = value->producer && is_copy(*value->producer) ? value->producer->input(0) : nullptr) {
+    const auto found = points.find(value);
+    if (found != points.end() && !pairing.is_free(side, found->second))
+      return pairing.pair_of(side, found->second);
+  }
+  return kNone;
+}
+
+bool is_same_function(const ops::Unary& a, const ops::Unary& b) {
+  const auto is_close = [](float x, float y) {
+    return x == y || (!is_ordinary(x) && !is_ordinary(y)) || std::abs(x - y) <= 1e-3 * std::abs(x);
+  };
+  return a.function == b.function && is_close(a.alpha, b.alpha) && is_close(a.beta, b.beta);
+}
+
+}  // namespace
+
+Precision precision_of(const Encoding& encoding) {
+  const DType dtype = encoding.dtype;
+  if (!is_float(dtype) && !encoding.quantization) return Precision::kExact;
+  if (dtype == DType::kBFloat16) return Precision::kBFloat16;
+  if (element_size(dtype) > 2) return Precision::kFloat32;
+  if (element_size(dtype) == 2) return Precision::kHalf;
+  return is_8_bit(dtype) ? Precision::k8Bits : Precision::k4Bits;
+}
+
+WeightSums& WeightSums::operator+=(const WeightSums& other) {
+  count += other.count;
+  sum += other.sum;
+  magnitude += other.magnitude;
+  cubes += other.cubes;
+  largest = std::max(largest, other.largest);
+  return *this;
+}
+
+bool WeightSums::differs_from(const WeightSums& other) const {
+  const double unit = std::max(largest, other.largest);
+  const double slack = 2e-7 * magnitude + 1e-6 * unit;
+  return std::abs(sum - other.sum) > slack || std::abs(magnitude - other.magnitude) > slack ||
+         std::abs(cubes - other.cubes) > 3 * slack * unit * unit;
+}
+
+Makeup Makeup::of(const Pairing& pairing, std::size_t side, const Pair& pair, const Stop& stop) {
+  const Point& end = pairing.point(side, pair);
+  Makeup makeup;
+  makeup.of_values = std::max(precision_of(end.grid), precision_of(end.encoding));
+  const Stretch stretch(pairing, side, pair);
+  for (const Stretch::Step& step : stretch.steps()) {
+    const Node& node = *step.node;
+    add_weights(step, makeup, stop);
+    add_padding(step, makeup.padding);
+    const auto* unary = node.op.as<ops::Unary>();
+    if (unary) makeup.activations.push_back({step.point, *unary, pair_before(pairing, side, step)});
+    makeup.products += is_product(node) ? 1 : 0;
+    makeup.arithmetic += unary || is_copy(node) || node.op.as<ops::Pad>() ? 0 : 1;
+    makeup.has_recurrence |= node.op.as<ops::Recurrence>() != nullptr;
+    makeup.has_fixed_range |= diffing::has_fixed_range(node);
+    if (node.outputs.empty()) continue;
+    const Encoding& encoding = node.output()->encoding();
+    makeup.of_values = std::max(makeup.of_values, precision_of(encoding));
+    if (node.result && !(encoding == end.grid))
+      makeup.of_inner_values = std::max(makeup.of_inner_values, precision_of(encoding));
+  }
+  return makeup;
+}
+
+bool Makeups::are_comparable() const {
+  const auto& [a, b] = static_cast<const std::array<Makeup, 2>&>(*this);
+  return a.products == b.products && a.arithmetic == b.arithmetic && a.of_weights == b.of_weights &&
+         a.of_values == b.of_values;
+}
+
+bool Makeups::weights_differ() const { return at(kA).all_weights.differs_from(at(kB).all_weights); }
+
+bool Makeups::paddings_differ() const {
+  const Padding& a = at(kA).padding;
+  const Padding& b = at(kB).padding;
+  return a.is_known && b.is_known && (a.before != b.before || a.after != b.after);
+}
+
+const Activation* Makeups::lone_activation(std::size_t side) const {
+  std::vector<Activation> others = at(1 - side).activations;
+  for (const Activation& own : at(side).activations) {
+    const auto twin = std::ranges::find_if(
+        others, [&](const Activation& other) { return is_same_function(own.unary, other.unary); });
+    if (twin == others.end()) return &own;
+    others.erase(twin);
+  }
+  return nullptr;
+}
+
+const Weight* Makeups::lone_weight(std::size_t side) const {
+  const Weight* largest = nullptr;
+  for (const Weight& own : at(side).weights) {
+    const auto differs = [&](const Weight& other) { return own.sums.differs_from(other.sums); };
+    if (std::ranges::all_of(at(1 - side).weights, differs) &&
+        (!largest || own.sums.count > largest->sums.count))
+      largest = &own;
+  }
+  return largest;
+}
+
+}  // namespace sanderling::diffing

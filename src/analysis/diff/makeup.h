@@ -1,0 +1,79 @@
+/// What a stretch is made of, in terms that do not depend on its format or layout.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <vector>
+
+#include "analysis/diff/stretch.h"
+#include "ops/elementwise.h"
+
+namespace sanderling::diffing {
+
+/// The kinds of number, from the finest.
+enum class Precision { kExact, kFloat32, kHalf, kBFloat16, k8Bits, k4Bits };
+
+Precision precision_of(const Encoding& encoding);
+
+/// Sums over constants. They do not change when the elements move, or are split among tensors.
+struct WeightSums {
+  std::int64_t count = 0;
+  double sum = 0;
+  double magnitude = 0;
+  double cubes = 0;
+  double largest = 0;
+
+  WeightSums& operator+=(const WeightSums& other);
+  /// By more than float32's rounding.
+  bool differs_from(const WeightSums& other) const;
+};
+
+struct Weight {
+  int point;  ///< The first one that follows from it, as in the two structs below.
+  WeightSums sums;
+};
+
+struct Activation {
+  int point;
+  ops::Unary unary;
+  /// If it is the first thing that is done to a pair, that pair's place.
+  int follows = kNone;
+};
+
+struct Padding {
+  int point = kNone;  ///< That of a pad operator if there is one.
+  std::int64_t before = 0;
+  std::int64_t after = 0;
+  bool is_known = true;
+};
+
+struct Makeup {
+  std::vector<Weight> weights = {};
+  WeightSums all_weights = {};
+  std::vector<Activation> activations = {};
+  Padding padding = {};
+  int products = 0;
+  int arithmetic = 0;  ///< The nodes that are no copy, pad or activation.
+  bool has_recurrence = false;
+  bool has_fixed_range = false;
+  Precision of_weights = Precision::kExact;  ///< These three are the coarsest that it has.
+  Precision of_values = Precision::kExact;
+  Precision of_inner_values = Precision::kExact;  ///< Those that are rounded before its result is.
+
+  static Makeup of(const Pairing& pairing, std::size_t side, const Pair& pair, const Stop& stop);
+  Precision precision() const { return std::max(of_weights, of_values); }
+};
+
+/// The makeups of a pair's two stretches.
+struct Makeups : std::array<Makeup, 2> {
+  /// Whether they have as many operators, so that their constants should be the same too.
+  bool are_comparable() const;
+  bool weights_differ() const;
+  bool paddings_differ() const;
+  /// An activation of one side that the other lacks, or null.
+  const Activation* lone_activation(std::size_t side) const;
+  /// The largest weight of one side that the other lacks, or null.
+  const Weight* lone_weight(std::size_t side) const;
+};
+
+}  // namespace sanderling::diffing

@@ -1,0 +1,150 @@
+#include "analysis/diff/match_structure.h"
+
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <set>
+#include <tuple>
+
+#include "analysis/diff/likeness.h"
+#include "analysis/diff/nodes.h"
+
+namespace sanderling::diffing {
+namespace {
+
+/// These keep the search near the pairs that there are, and so its time linear.
+constexpr std::size_t kMostProducts = 3;
+constexpr std::size_t kMostAnchors = 16;
+constexpr int kMostSteps = 24;
+constexpr double kMostUnlikeness = 0.9;
+
+/// How a free point follows from the pairs before it.
+struct Descent {
+  std::set<int> anchors = {};   ///< The pairs, each as its original in A.
+  std::set<int> products = {};  ///< The points on the way that have any.
+  int steps = 0;
+};
+
+struct GroupKey {
+  int products;
+  std::set<int> anchors;
+  auto operator<=>(const GroupKey&) const = default;
+};
+using Group = std::array<std::vector<int>, 2>;
+
+/// The size of the weights of the point's last product, or 0.
+std::int64_t weight_count(const Point& point) {
+  std::int64_t count = 0;
+  for (const Node* node : point.nodes) {
+    if (!is_product(*node)) continue;
+    count = 1;
+    for (const Dim& size : node->input(1)->shape()) count *= size.is_constant() ? size.value() : 0;
+  }
+  return count;
+}
+
+class StructureSearch {
+ public:
+  StructureSearch(Pairing& pairing, const Stop& stop) : pairing_(pairing), stop_(stop) {}
+
+  /// Gives whether it found any pair.
+  bool advance() {
+    std::map<GroupKey, Group> groups;
+    for (const std::size_t side : {kA, kB}) add_to_groups(side, groups);
+    // Pairs change the groups behind them, so those with more products wait for the next round.
+    for (const bool by_weights : {false, true}) {
+      std::optional<int> products;
+      for (const auto& [key, group] : groups) {
+        if (products && key.products > *products) break;
+        if (by_weights ? pair_by_weights(group) : pair_by_likeness(group)) products = key.products;
+      }
+      if (products) return true;
+    }
+    return false;
+  }
+
+ private:
+  std::optional<Descent> descent_of(std::size_t side, int place,
+                                    const std::vector<std::optional<Descent>>& earlier) const {
+    const Point& point = pairing_.point(side, place);
+    Descent descent;
+    for (const int parent : point.parents) {
+      if (const int pair = pairing_.pair_of(side, parent); pair != kNone) {
+        descent.anchors.insert(pairing_.trace(kA).original(pairing_.pairs()[pair].points[kA]));
+        continue;
+      }
+      const std::optional<Descent>& before = earlier[parent];
+      if (!before) return std::nullopt;
+      descent.anchors.insert(before->anchors.begin(), before->anchors.end());
+      descent.products.insert(before->products.begin(), before->products.end());
+      descent.steps = std::max(descent.steps, before->steps + 1);
+    }
+    if (point.products > 0) descent.products.insert(place);
+    if (descent.products.size() > kMostProducts || descent.anchors.size() > kMostAnchors ||
+        descent.steps > kMostSteps)
+      return std::nullopt;
+    return descent;
+  }
+
+  void add_to_groups(std::size_t side, std::map<GroupKey, Group>& groups) const {
+    std::vector<std::optional<Descent>> descents(pairing_.size(side));
+    for (int place = 0; place < pairing_.size(side); ++place) {
+      if (!pairing_.is_free(side, place)) continue;
+      const std::optional<Descent>& descent = descents[place] = descent_of(side, place, descents);
+      if (!descent || descent->anchors.empty() || pairing_.point(side, place).is_copy) continue;
+      groups[{static_cast<int>(descent->products.size()), descent->anchors}][side].push_back(place);
+    }
+  }
+
+  const Likeness& likeness(int a, int b) {
+    const auto [known, is_new] = likenesses_.try_emplace({a, b});
+    if (is_new) known->second = likeness_of(pairing_.point(kA, a), pairing_.point(kB, b));
+    stop_.check();
+    return known->second;
+  }
+
+  /// Takes the best pair only. A tie goes to the later points.
+  bool pair_by_likeness(const Group& group) {
+    std::optional<Pair> best;
+    double least = kMostUnlikeness;
+    for (const int a : group[kA]) {
+      for (const int b : group[kB]) {
+        const Likeness& found = likeness(a, b);
+        if (!(found.unlikeness() <= least)) continue;
+        least = found.unlikeness();
+        best = Pair{{a, b}, Method::kStructure, found.layout};
+      }
+    }
+    if (best) pairing_.add(*best);
+    return best.has_value();
+  }
+
+  /// A gross fault leaves the values unrelated, or even the sizes different.
+  bool pair_by_weights(const Group& group) {
+    const auto with_weights = [&](std::size_t side, std::int64_t count) {
+      std::vector<int> found = group[side];
+      std::erase_if(found, [&](int x) { return weight_count(pairing_.point(side, x)) != count; });
+      return found;
+    };
+    return std::ranges::any_of(group[kA], [&](int a) {
+      const std::int64_t count = weight_count(pairing_.point(kA, a));
+      if (count == 0 || with_weights(kA, count).size() != 1) return false;
+      const std::vector<int> in_b = with_weights(kB, count);
+      if (in_b.size() == 1) pairing_.add(pair_up(pairing_, a, in_b[0], Method::kStructure));
+      return in_b.size() == 1;
+    });
+  }
+
+  Pairing& pairing_;
+  const Stop& stop_;
+  std::map<std::pair<int, int>, Likeness> likenesses_;
+};
+
+}  // namespace
+
+void match_by_structure(Pairing& pairing, const Stop& stop) {
+  StructureSearch search(pairing, stop);
+  while (search.advance()) stop.check();
+}
+
+}  // namespace sanderling::diffing

@@ -1,0 +1,229 @@
+#include "analysis/diff/matching.h"
+
+#include <algorithm>
+#include <functional>
+
+#include "analysis/diff/likeness.h"
+#include "analysis/diff/match_structure.h"
+#include "analysis/diff/match_values.h"
+#include "analysis/diff/nodes.h"
+#include "analysis/diff/stretch.h"
+#include "base/error.h"
+
+namespace sanderling::diffing {
+namespace {
+
+/// Relative errors: one that only twins come within, and one that quantised twins stay within.
+constexpr double kTight = 1e-3;
+constexpr double kLoose = 0.3;
+
+char letter_of(std::size_t side) { return side == kA ? 'A' : 'B'; }
+
+Method method_for(const Pairing& pairing, int a, int b, Method otherwise) {
+  const bool is_named_alike =
+      bare_name(pairing.point(kA, a).name) == bare_name(pairing.point(kB, b).name);
+  return is_named_alike ? Method::kName : otherwise;
+}
+
+void match_by_hand(Pairing& pairing, const DiffOptions& options) {
+  for (const auto& [a, b] : options.pairs) {
+    const std::array points = {pairing.trace(kA).find(a), pairing.trace(kB).find(b)};
+    for (const std::size_t side : {kA, kB}) {
+      if (points[side] != kNone && pairing.is_free(side, points[side])) continue;
+      fail(points[side] == kNone ? ErrorCode::kUnknownName : ErrorCode::kInvalidArgument,
+           "cannot pair '{}' with '{}': {} {} '{}'", a, b, letter_of(side),
+           points[side] == kNone ? "computes no tensor named" : "has another twin for",
+           side == kA ? a : b);
+    }
+    pairing.add(pair_up(pairing, points[kA], points[kB], Method::kHand));
+  }
+}
+
+void match_inputs(Pairing& pairing, const Feeder& feeder) {
+  for (const Feeder::Twins& twins : feeder.twins()) {
+    const NamedTensor* recorded = feeder.find_recorded(twins);
+    const auto find = [&](std::size_t side) {
+      if (!twins[side] && !recorded) return kNone;
+      return pairing.trace(side).find(twins[side] ? twins[side]->name : recorded->name);
+    };
+    const int a = find(kA);
+    const int b = find(kB);
+    if (a != kNone && b != kNone)
+      pairing.add(pair_up(pairing, a, b, method_for(pairing, a, b, Method::kStructure)));
+  }
+}
+
+/// Among recorded tensors, any may be an output.
+std::vector<int> free_outputs(const Pairing& pairing, std::size_t side) {
+  std::vector<int> outputs = pairing.trace(side).outputs;
+  for (int place = 0; pairing.trace(side).is_recorded() && place < pairing.size(side); ++place)
+    outputs.push_back(place);
+  std::erase_if(outputs, [&](int place) { return !pairing.is_free(side, place); });
+  return outputs;
+}
+
+/// Converters shuffle numbered names such as "Identity_1", so a name gives way to far closer
+/// values.
+void match_outputs(Pairing& pairing, const Stop& stop) {
+  const bool has_recorded = pairing.trace(kA).is_recorded() || pairing.trace(kB).is_recorded();
+  if (pairing.trace(kA).is_recorded() && pairing.trace(kB).is_recorded()) return;
+  std::vector<std::pair<double, Pair>> candidates;
+  for (const int a : free_outputs(pairing, kA)) {
+    for (const int b : free_outputs(pairing, kB)) {
+      stop.check();
+      const Method method = method_for(pairing, a, b, Method::kValues);
+      const double unlikeness =
+          likeness_of(pairing.point(kA, a), pairing.point(kB, b)).unlikeness();
+      if (method == Method::kName || unlikeness < (has_recorded ? kLoose : 1))
+        candidates.emplace_back(method == Method::kName ? -1 : unlikeness, Pair{{a, b}, method});
+    }
+  }
+  std::ranges::stable_sort(candidates, {}, [](const auto& each) { return each.first; });
+  for (const auto& [unlikeness, pair] : candidates)
+    pairing.add(pair_up(pairing, pair.points[kA], pair.points[kB], pair.method));
+  if (has_recorded) return;
+  const bool are_as_many = pairing.trace(kA).outputs.size() == pairing.trace(kB).outputs.size();
+  for (const bool needs_one_size : {true, false}) {
+    for (const int a : free_outputs(pairing, kA)) {
+      for (const int b : free_outputs(pairing, kB)) {
+        const Pair pair = pair_up(pairing, a, b, Method::kStructure);
+        if (needs_one_size ? pairing.have_one_size(pair) : are_as_many) pairing.add(pair);
+      }
+    }
+  }
+}
+
+std::vector<Pair> namesakes(const Pairing& pairing) {
+  std::vector<Pair> pairs;
+  for (const auto& [name, a] : pairing.trace(kA).names) {
+    const int b = pairing.trace(kB).find(name);
+    if (b != kNone) pairs.push_back({{a, b}, Method::kName});
+  }
+  return pairs;
+}
+
+/// Exporters number tensors, and converters move names across activations. So names count only
+/// against recorded tensors, or where one format and most of the names are shared.
+bool can_trust_names(const Pairing& pairing, const std::array<Side, 2>& sides) {
+  if (sides[kA].recorded() || sides[kB].recorded()) return true;
+  return sides[kA].format() == sides[kB].format() &&
+         2 * std::ssize(namesakes(pairing)) > std::min(pairing.size(kA), pairing.size(kB));
+}
+
+void match_by_name(Pairing& pairing, const Stop& stop) {
+  for (const Pair& pair : namesakes(pairing)) {
+    stop.check();
+    const Point& a = pairing.point(kA, pair);
+    const Point& b = pairing.point(kB, pair);
+    // In one format, a change of order is a fault.
+    const bool is_plain = a.value && b.value && a.tensor.shape() == b.tensor.shape();
+    pairing.add(is_plain ? pair : pair_up(pairing, pair.points[kA], pair.points[kB], pair.method));
+  }
+}
+
+/// An operator and the quantiser that alone reads its result are one quantised operator.
+void move_through_quantizers(Pairing& pairing) {
+  std::vector<Pair> pairs = pairing.pairs();
+  for (Pair& pair : pairs) {
+    if (pair.method == Method::kHand || pair.role == Role::kOutput) continue;
+    for (const std::size_t side : {kA, kB}) {
+      const Point& point = pairing.point(side, pair);
+      if (point.children.size() != 1 || !pairing.is_free(side, point.children[0])) continue;
+      const Point& child = pairing.point(side, point.children[0]);
+      if (child.is_copy && child.grid.quantization && child.role == Role::kInner &&
+          std::ranges::all_of(child.nodes, [](const Node* node) { return is_quantizer(*node); }))
+        pair.points[side] = point.children[0];
+    }
+  }
+  pairing.assign(std::move(pairs));
+}
+
+/// Points are no twins if all that follows from them agrees far better than they do.
+void drop_false_pairs(Pairing& pairing, const Stop& stop) {
+  constexpr double kFarBetter = 100;
+  std::vector<Pair> pairs = pairing.pairs();
+  std::vector<double> errors;
+  std::vector<std::optional<double>> worst_after(pairs.size());
+  for (const Pair& pair : pairs) {
+    const Sums sums = Sums::of(pairing.reals(kA, pair, stop), pairing.reals(kB, pair, stop));
+    errors.push_back(std::min(sums.relative_error(), 1.0));
+  }
+  std::vector<Pair> kept;
+  for (std::size_t place = pairs.size(); place-- > 0;) {
+    const Pair& pair = pairs[place];
+    const bool is_guess = pair.method == Method::kValues || pair.method == Method::kStructure;
+    const bool is_false = is_guess && pair.role == Role::kInner && worst_after[place] &&
+                          errors[place] > std::max(kFarBetter * *worst_after[place], 1e-5) &&
+                          *worst_after[place] < 1e-5;
+    if (!is_false) kept.push_back(pair);
+    const double passed_on = is_false ? *worst_after[place] : errors[place];
+    for (const int before : Stretch(pairing, kA, pair).boundary())
+      worst_after[before] = std::max(worst_after[before].value_or(0), passed_on);
+  }
+  pairing.assign(std::move(kept));
+}
+
+bool has_rough_points(const Pairing& pairing) {
+  return std::ranges::any_of(std::array{kA, kB}, [&](std::size_t side) {
+    return pairing.trace(side).is_recorded() ||
+           std::ranges::any_of(pairing.trace(side).points, [](const Point& point) {
+             return point.grid.quantization || point.grid.dtype == DType::kFloat16;
+           });
+  });
+}
+
+std::vector<std::string> lone_ends(const Pairing& pairing) {
+  std::vector<std::string> notices;
+  for (const std::size_t side : {kA, kB}) {
+    for (int place = 0; place < pairing.size(side); ++place) {
+      const Point& point = pairing.point(side, place);
+      const bool is_moved = point.children.size() == 1 && point.role == Role::kInput &&
+                            std::ranges::any_of(pairing.pairs(), [&](const Pair& pair) {
+                              return pair.makers[side] == place;
+                            });
+      if (point.role == Role::kInner || !pairing.is_free(side, place) || is_moved) continue;
+      if (point.role == Role::kInput && pairing.trace(1 - side).is_recorded()) continue;
+      notices.push_back(fmt::format("{} '{}' of {} has no twin, and is not compared",
+                                    point.role == Role::kInput ? "input" : "output", point.name,
+                                    letter_of(side)));
+    }
+  }
+  return notices;
+}
+
+}  // namespace
+
+std::vector<std::string> find_pairs(Pairing& pairing, const std::array<Side, 2>& sides,
+                                    const Feeder& feeder, const DiffOptions& options,
+                                    const Stop& stop) {
+  match_by_hand(pairing, options);
+  match_inputs(pairing, feeder);
+  const bool trusts_names = can_trust_names(pairing, sides);
+  if (sides[kA].recorded() || sides[kB].recorded()) match_by_name(pairing, stop);
+  match_outputs(pairing, stop);
+  if (trusts_names) match_by_name(pairing, stop);
+  match_by_values(pairing, kTight, stop);
+  match_by_structure(pairing, stop);
+  if (has_rough_points(pairing)) {
+    match_by_values(pairing, kLoose, stop);
+    match_by_structure(pairing, stop);
+  }
+  std::vector<Pair> pairs = pairing.pairs();
+  for (Pair& pair : pairs) {
+    if (pair.method != Method::kHand &&
+        pairing.point(kA, pair).name == pairing.point(kB, pair).name &&
+        pair.method == Method::kStructure)
+      pair.method = Method::kName;
+  }
+  pairing.assign(std::move(pairs));
+  drop_false_pairs(pairing, stop);
+  move_through_quantizers(pairing);
+  if (std::ranges::all_of(pairing.pairs(), [](const Pair& x) { return x.role == Role::kInput; })) {
+    fail(ErrorCode::kInvalidArgument,
+         "no tensor that '{}' computes has a twin in '{}', by name or by values; pair some by hand",
+         sides[kA].name(), sides[kB].name());
+  }
+  return lone_ends(pairing);
+}
+
+}  // namespace sanderling::diffing

@@ -1,0 +1,105 @@
+#include "analysis/diff/side.h"
+
+#include "analysis/diff/tracer.h"
+#include "runtime/observe/observation.h"
+#include "runtime/session_state.h"
+
+namespace sanderling::diffing {
+
+Model reference_model(const Model& model, const Stop& stop) {
+  const Model::State& original = *Model::State::of(model);
+  const std::shared_ptr<Model::State> state(new Model::State{
+      original.source, original.imported, original.compiler.for_reference(), original.workers,
+      original.flush_subnormals, original.debug_symbols, original.signatures});
+  const auto turn = state->compiler.lock(stop);
+  Packer packer;
+  for (const EntryPoint& entry_point : state->imported.entry_points)
+    state->programs.push_back(state->compiler.compile(*entry_point.graph, packer, stop));
+  state->resized.resize(state->programs.size());
+  for (const auto& initializer : state->imported.initializers)
+    state->initializers.push_back(state->compiler.compile(*initializer, packer, stop));
+  state->source.name +=
+      state->source.name.empty() ? "reference operators" : " (reference operators)";
+  // The importer's callbacks may refer to what the original holds.
+  state->cache_use = Model::State::of(model);
+  return Model(state);
+}
+
+Side::Side(DiffSubject subject, const std::string& signature) : subject_(std::move(subject)) {
+  if (recorded()) {
+    name_ = recorded()->name.empty() ? "recorded tensors" : recorded()->name;
+    return;
+  }
+  const Model& model = std::get<Model>(subject_);
+  const Model::State& state = *Model::State::of(model);
+  name_ = state.source.name.empty() ? state.source.format + " model" : state.source.name;
+  signature_index_ = state.signature_index(signature);
+  signature_ = &state.signatures[signature_index_];
+  session_ = model.session();
+}
+
+std::string Side::format() const {
+  return session_ ? Session::State::of(*session_).model->source.format : "";
+}
+
+bool Side::may_round_to_bfloat16() const {
+  return session_ && Session::State::of(*session_).model->compiler.may_round_to_bfloat16();
+}
+
+RunTrace Side::run(std::span<const Tensor> inputs, std::int64_t memory_limit, const Stop& stop) {
+  if (!session_) return RunTrace::of(*recorded());
+  Session::State& session = Session::State::of(*session_);
+  Tracer tracer(*session.model, *signature_, memory_limit);
+  std::vector<Tensor> outputs;
+  session.exclusively([&] {
+    const Observation observation(session, tracer, stop);
+    // A run that is not kept leaves the state as it began.
+    session.run(signature_index_, inputs, {}, stop, [&](std::span<Tensor> results) {
+      const ScopedBudget no_budget(nullptr);
+      for (const Tensor& result : results) outputs.push_back(copy_of(result, stop));
+      return false;
+    });
+  });
+  return tracer.finish(inputs, outputs);
+}
+
+Segment& Side::segment_for(const RunTrace& trace, int point, const IsGiven& is_given) {
+  const Point& end = trace.points[point];
+  const auto known = replays_.find(end.name);
+  if (known != replays_.end() && known->second.segment.outputs()[0] == end.value)
+    return known->second.segment;
+  if (known != replays_.end()) replays_.erase(known);
+  const TraceFrame& frame = trace.frames[end.frame];
+  Segment segment(*frame.graph, {end.value}, [&](const Value& value) {
+    const auto found = frame.points.find(&value);
+    return found == frame.points.end() ? frame.sizes.contains(&value) : is_given(found->second);
+  });
+  return replays_.emplace(end.name, Replay{frame.owner, std::move(segment)}).first->second.segment;
+}
+
+bool Side::can_replay(const RunTrace& trace, int point, const IsGiven& is_given) {
+  return session_ && segment_for(trace, point, is_given).can_run();
+}
+
+std::optional<Tensor> Side::replay(const RunTrace& trace, int point, const IsGiven& is_given,
+                                   const Substitute& substitute, const Stop& stop) {
+  Segment& segment = segment_for(trace, point, is_given);
+  const TraceFrame& frame = trace.frames[trace.points[point].frame];
+  std::vector<Tensor> inputs;
+  for (const Value* input : segment.inputs()) {
+    const auto found = frame.points.find(input);
+    inputs.push_back(found == frame.points.end() ? frame.sizes.at(input)
+                                                 : substitute(found->second));
+  }
+  Session::State& session = Session::State::of(*session_);
+  try {
+    return session.exclusively(
+        [&] { return segment.run(inputs, session.side_environment(), stop)[0]; });
+  } catch (const Error& error) {
+    stop.check();
+    if (error.code() == ErrorCode::kOutOfMemory || error.code() == ErrorCode::kInternal) throw;
+    return std::nullopt;
+  }
+}
+
+}  // namespace sanderling::diffing

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <sanderling/diff.h>
+#include <sanderling/session.h>
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "analysis/diff/run_trace.h"
+#include "runtime/observe/segment.h"
+
+namespace sanderling::diffing {
+
+/// The same model, on the reference operators.
+Model reference_model(const Model& model, const Stop& stop);
+
+/// One of the two things that are compared.
+class Side {
+ public:
+  /// For each point of the trace: whether a replay may start from it.
+  using IsGiven = std::function<bool(int)>;
+  /// The tensor that a replay is to take in a point's place.
+  using Substitute = std::function<Tensor(int)>;
+
+  Side(DiffSubject subject, const std::string& signature);
+
+  const std::string& name() const { return name_; }
+  /// Null for recorded tensors, as is signature().
+  const RecordedTensors* recorded() const { return std::get_if<RecordedTensors>(&subject_); }
+  const Signature* signature() const { return signature_; }
+  /// Empty for recorded tensors.
+  std::string format() const;
+  bool may_round_to_bfloat16() const;
+
+  /// Runs from the initial state.
+  RunTrace run(std::span<const Tensor> inputs, std::int64_t memory_limit, const Stop& stop);
+  /// Whether replay() can compute the point.
+  bool can_replay(const RunTrace& trace, int point, const IsGiven& is_given);
+  /// Computes a point again, from other values of the points before it. Empty if its operators
+  /// refuse those.
+  std::optional<Tensor> replay(const RunTrace& trace, int point, const IsGiven& is_given,
+                               const Substitute& substitute, const Stop& stop);
+  /// Call it when the points that are given have changed.
+  void forget_replays() { replays_.clear(); }
+
+ private:
+  struct Replay {
+    std::shared_ptr<const void> graph_owner;
+    Segment segment;
+  };
+
+  Segment& segment_for(const RunTrace& trace, int point, const IsGiven& is_given);
+
+  DiffSubject subject_;
+  std::string name_;
+  const Signature* signature_ = nullptr;
+  std::size_t signature_index_ = 0;
+  std::optional<Session> session_;
+  std::map<std::string, Replay> replays_;  // By point. They use the Session's memory.
+};
+
+}  // namespace sanderling::diffing
