@@ -129,7 +129,7 @@ def test_each_model_preprocesses_an_image_in_its_own_way(command, diff, tmp_path
         assert diff(*arguments, *flags)["first_divergence"]["cause"] == cause, flags
 
     guessed = command("diff", *arguments, "--json")
-    [notice] = guessed.stderr.splitlines()
+    notice = guessed.stderr.splitlines()[-1]
     assert notice.startswith("sanderling: notice: B: ")
     assert notice.removeprefix("sanderling: notice: ") in json.loads(guessed.stdout)["notices"]
     explained = command("diff", *arguments, "--preset-b", "keras", "--explain").stdout

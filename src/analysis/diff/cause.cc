@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "analysis/diff/normalization.h"
 #include "analysis/diff/tolerance.h"
@@ -16,9 +17,9 @@ using Finding = std::optional<Divergence>;
 
 char side_letter(std::size_t side) { return side == kA ? 'A' : 'B'; }
 
-std::string activation_text(const Activation* activation) {
+std::string activation_text(const ops::Unary* activation) {
   if (!activation) return "none";
-  const ops::Unary& unary = activation->unary;
+  const ops::Unary& unary = *activation;
   if (unary.function != ops::Unary::Function::kClamp) return std::string(unary.function_name());
   if (unary.alpha == 0 && !is_ordinary(unary.beta)) return "relu";
   return fmt::format("a clamp to [{:g}, {:g}]", unary.alpha, unary.beta);
@@ -45,9 +46,9 @@ class Inquiry {
 
   /// The first explanation that holds.
   Divergence conclude() {
-    for (const auto check : {&Inquiry::shape, &Inquiry::not_finite, &Inquiry::saturation,
-                             &Inquiry::padding, &Inquiry::normalization, &Inquiry::coarseness,
-                             &Inquiry::input, &Inquiry::constants, &Inquiry::quantization}) {
+    for (const auto check :
+         {&Inquiry::shape, &Inquiry::not_finite, &Inquiry::range, &Inquiry::padding,
+          &Inquiry::normalization, &Inquiry::input, &Inquiry::constants, &Inquiry::quantization}) {
       if (Finding finding = (this->*check)()) return *finding;
     }
     return blame("operator", "Given the same inputs, the two sides compute different values.");
@@ -105,35 +106,34 @@ class Inquiry {
         values.highest);
   }
 
-  Finding saturation() {
-    for (const std::size_t side : {kB, kA}) {
-      if (!point(side).grid.is_per_tensor()) continue;
-      const Reals within = clipped(evidence_.values[1 - side], point(side).grid);
-      if (!explains(Sums::of(within, evidence_.values[side]).squared_error)) continue;
-      return blame("saturated_range",
-                   fmt::format("A range is too narrow, so values saturate: {}. Calibrate with data "
-                               "like these.",
-                               range_text(side)));
+  /// Whether a side's range is at fault: clipping to it and rounding explain the error.
+  Finding range_of(std::size_t side) const {
+    const Encoding& grid = point(side).grid;
+    const Encoding& other = point(1 - side).grid;
+    if (!grid.is_per_tensor()) return std::nullopt;
+    const Reals& values = evidence_.values[1 - side];
+    const double left = Sums::of(clipped(values, grid), evidence_.values[side]).squared_error;
+    const double rounding = static_cast<double>(values.size()) * grid.scale() * grid.scale() / 4;
+    const double span = interval_of(values).span();
+    const bool is_wide = 4 * span < interval_of(grid).span() &&
+                         (!other.is_per_tensor() || 2 * other.scale() <= grid.scale());
+    if (is_wide && left <= rounding + evidence_.measure.allowed) {
+      return blame(
+          "coarse_range",
+          fmt::format("A range is too wide, so the values get only {:.0f} of its steps: {}. "
+                      "Look for outliers or a wrong scale in the calibration data.",
+                      span / grid.scale() + 1, range_text(side)));
     }
-    return std::nullopt;
+    if (is_wide || !explains(left)) return std::nullopt;
+    return blame("saturated_range",
+                 fmt::format("A range is too narrow, so values saturate: {}. Calibrate with data "
+                             "like these.",
+                             range_text(side)));
   }
 
-  /// Rounding alone explains the error, and the steps are large for the values.
-  Finding coarseness() {
-    const Encoding& grid = point(coarse_).grid;
-    if (!grid.is_per_tensor()) return std::nullopt;
-    const double steps = interval_of(evidence_.values[1 - coarse_]).span() / grid.scale();
-    const double levels = interval_of(grid).span() / grid.scale();
-    const double rounding =
-        static_cast<double>(evidence_.measure.sums.count) * grid.scale() * grid.scale() / 4;
-    if (4 * steps > levels || error_ > rounding + evidence_.measure.allowed) return std::nullopt;
-    if (point(1 - coarse_).grid.is_per_tensor() &&
-        point(1 - coarse_).grid.scale() * 2 > grid.scale())
-      return std::nullopt;
-    return blame("coarse_range",
-                 fmt::format("A range is too wide, so the values get only {:.0f} of its steps: {}. "
-                             "Look for outliers or a wrong scale in the calibration data.",
-                             steps + 1, range_text(coarse_)));
+  Finding range() {
+    const Finding finding = range_of(kB);
+    return finding ? finding : range_of(kA);
   }
 
   Finding padding() {
@@ -198,11 +198,50 @@ class Inquiry {
   /// Weights that differ prove little where a converter has folded operators together.
   Finding constants() {
     if (!has_two_models()) return std::nullopt;
+    for (const std::size_t side : {kB, kA}) {
+      if (Finding finding = swapped_activation(side)) return finding;
+    }
     const bool is_recurrent = makeups_[kA].has_recurrence != makeups_[kB].has_recurrence;
-    if (Finding finding = makeups_.are_comparable() || is_recurrent ? weights() : std::nullopt)
-      return finding;
-    if (Finding finding = activation()) return finding;
-    return weights();
+    if (makeups_.are_comparable() || makeups_.has_altered_weight(0.03)) {
+      if (Finding finding = weights()) return finding;
+    }
+    if (Finding finding = is_recurrent ? std::nullopt : activation()) return finding;
+    if (Finding finding = weights()) return finding;
+    if (!makeups_.are_comparable() || !makeups_.weights_are_moved() || !examiner_.has_one_format())
+      return std::nullopt;
+    return blame("weights", "The weights are the same numbers, but in another order.");
+  }
+
+  /// Among several activations, the one at fault is that whose exchange ends the error.
+  Finding swapped_activation(std::size_t side) {
+    constexpr std::size_t kMostTried = 8;
+    constexpr float kNoLimit = std::numeric_limits<float>::infinity();
+    using Function = ops::Unary::Function;
+    const std::vector<Activation>& suspects = makeups_[side].activations;
+    const std::size_t fewest = makeups_[1 - side].has_recurrence ? 1 : 2;
+    if (suspects.size() < fewest || suspects.size() > kMostTried ||
+        !examiner_.can_replay(side, pair_))
+      return std::nullopt;
+    const auto twins = [&](const Pair& x) { return pairing_.reals(1 - side, x, examiner_.stop()); };
+    const auto mends = [&](const Activation& suspect, const ops::Unary& other) {
+      const auto mended = examiner_.replay(side, pair_, twins, Swap{suspect.node, other});
+      return mended && Sums::of(*mended, twins(pair_)).squared_error < error_ / 100;
+    };
+    std::vector<Activation> others = {{maker(1 - side), nullptr, {Function::kSigmoid}},
+                                      {maker(1 - side), nullptr, {Function::kTanh}}};
+    if (const Activation* lone = makeups_.lone_activation(1 - side))
+      others.insert(others.begin(), *lone);
+    for (const Activation& suspect : suspects) {
+      if (mends(suspect, {Function::kClamp, -kNoLimit, kNoLimit}))
+        return side == kA ? blame_activations(&suspect, nullptr)
+                          : blame_activations(nullptr, &suspect);
+      for (const Activation& other : others) {
+        if (mends(suspect, other.unary))
+          return side == kA ? blame_activations(&suspect, &other)
+                            : blame_activations(&other, &suspect);
+      }
+    }
+    return std::nullopt;
   }
 
   Finding weights() {
@@ -244,12 +283,15 @@ class Inquiry {
   }
 
   Finding activation() {
-    const Activation* a = makeups_.lone_activation(kA);
-    const Activation* b = makeups_.lone_activation(kB);
+    return blame_activations(makeups_.lone_activation(kA), makeups_.lone_activation(kB));
+  }
+
+  Finding blame_activations(const Activation* a, const Activation* b) const {
     if (!a && !b) return std::nullopt;
     return blame("activation",
-                 fmt::format("The activations differ: A has {} where B has {}.", activation_text(a),
-                             activation_text(b)),
+                 fmt::format("The activations differ: A has {} where B has {}.",
+                             activation_text(a ? &a->unary : nullptr),
+                             activation_text(b ? &b->unary : nullptr)),
                  a ? a->point : place_of_missing(kA, *b), b ? b->point : place_of_missing(kB, *a));
   }
 

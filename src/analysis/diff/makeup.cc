@@ -18,7 +18,9 @@ WeightSums sums_of(const Value& constant, const Stop& stop) {
   Poller poller(stop);
   for (std::int64_t place = 0; place < sums.count; ++place) {
     const double x = read(place);
-    if (is_ordinary(x)) sums += {0, x, std::abs(x), x * x * x, std::abs(x)};
+    if (is_ordinary(x))
+      sums +=
+          {0, x, std::abs(x), x * x * x, std::abs(x), x * static_cast<double>(place % 251) / 251};
     poller.poll();
   }
   return sums;
@@ -94,6 +96,7 @@ WeightSums& WeightSums::operator+=(const WeightSums& other) {
   sum += other.sum;
   magnitude += other.magnitude;
   cubes += other.cubes;
+  by_place += other.by_place;
   largest = std::max(largest, other.largest);
   return *this;
 }
@@ -113,9 +116,11 @@ Makeup Makeup::of(const Pairing& pairing, std::size_t side, const Pair& pair, co
   for (const Stretch::Step& step : stretch.steps()) {
     const Node& node = *step.node;
     add_weights(step, makeup, stop);
+    if (step.is_on_weights) continue;
     add_padding(step, makeup.padding);
     const auto* unary = node.op.as<ops::Unary>();
-    if (unary) makeup.activations.push_back({step.point, *unary, pair_before(pairing, side, step)});
+    if (unary)
+      makeup.activations.push_back({step.point, &node, *unary, pair_before(pairing, side, step)});
     makeup.products += is_product(node) ? 1 : 0;
     makeup.arithmetic += unary || is_copy(node) || node.op.as<ops::Pad>() ? 0 : 1;
     makeup.has_recurrence |= node.op.as<ops::Recurrence>() != nullptr;
@@ -137,6 +142,12 @@ bool Makeups::are_comparable() const {
 
 bool Makeups::weights_differ() const { return at(kA).all_weights.differs_from(at(kB).all_weights); }
 
+bool Makeups::weights_are_moved() const {
+  const WeightSums& a = at(kA).all_weights;
+  const WeightSums& b = at(kB).all_weights;
+  return !weights_differ() && std::abs(a.by_place - b.by_place) > 1e-4 * a.largest;
+}
+
 bool Makeups::paddings_differ() const {
   const Padding& a = at(kA).padding;
   const Padding& b = at(kB).padding;
@@ -144,14 +155,26 @@ bool Makeups::paddings_differ() const {
 }
 
 const Activation* Makeups::lone_activation(std::size_t side) const {
-  std::vector<Activation> others = at(1 - side).activations;
-  for (const Activation& own : at(side).activations) {
-    const auto twin = std::ranges::find_if(
-        others, [&](const Activation& other) { return is_same_function(own.unary, other.unary); });
-    if (twin == others.end()) return &own;
-    others.erase(twin);
+  std::vector<const Activation*> lone;
+  for (const Activation& own : at(side).activations) lone.push_back(&own);
+  for (const Activation& other : at(1 - side).activations) {
+    // Of several alike, the one that stands in the same place is the twin.
+    const auto twin = std::ranges::max_element(lone, {}, [&](const Activation* own) {
+      return std::pair(is_same_function(own->unary, other.unary), own->follows == other.follows);
+    });
+    if (twin != lone.end() && is_same_function((*twin)->unary, other.unary)) lone.erase(twin);
   }
-  return nullptr;
+  return lone.empty() ? nullptr : lone.front();
+}
+
+bool Makeups::has_altered_weight(double share) const {
+  constexpr std::int64_t kFewest = 16;
+  const Weight* a = lone_weight(kA);
+  const Weight* b = lone_weight(kB);
+  return a && b && at(kA).of_weights == at(kB).of_weights && a->sums.count == b->sums.count &&
+         a->sums.count >= kFewest &&
+         std::abs(a->sums.magnitude - b->sums.magnitude) <
+             2 * a->sums.largest + share * a->sums.magnitude;
 }
 
 const Weight* Makeups::lone_weight(std::size_t side) const {

@@ -22,6 +22,7 @@ struct WeightSums {
   double magnitude = 0;
   double cubes = 0;
   double largest = 0;
+  double by_place = 0;  ///< This one alone changes when they move. differs_from() leaves it out.
 
   WeightSums& operator+=(const WeightSums& other);
   /// By more than float32's rounding.
@@ -35,6 +36,7 @@ struct Weight {
 
 struct Activation {
   int point;
+  const Node* node;
   ops::Unary unary;
   /// If it is the first thing that is done to a pair, that pair's place.
   int follows = kNone;
@@ -69,6 +71,10 @@ struct Makeups : std::array<Makeup, 2> {
   /// Whether they have as many operators, so that their constants should be the same too.
   bool are_comparable() const;
   bool weights_differ() const;
+  bool weights_are_moved() const;
+  /// Whether a weight differs in a few places, in signs, or by this share of its magnitude. Folding
+  /// would change it more.
+  bool has_altered_weight(double share = 0) const;
   bool paddings_differ() const;
   /// An activation of one side that the other lacks, or null.
   const Activation* lone_activation(std::size_t side) const;

@@ -20,8 +20,8 @@ constexpr double kMostUnlikeness = 0.9;
 
 /// How a free point follows from the pairs before it.
 struct Descent {
-  std::set<int> anchors = {};   ///< The pairs, each as its original in A.
-  std::set<int> products = {};  ///< The points on the way that have any.
+  std::set<int> anchors = {};  ///< The pairs, each as its original in A.
+  std::set<const Node*> products = {};
   int steps = 0;
 };
 
@@ -79,7 +79,9 @@ class StructureSearch {
       descent.products.insert(before->products.begin(), before->products.end());
       descent.steps = std::max(descent.steps, before->steps + 1);
     }
-    if (point.products > 0) descent.products.insert(place);
+    for (const Node* node : point.nodes) {
+      if (is_product(*node)) descent.products.insert(node);
+    }
     if (descent.products.size() > kMostProducts || descent.anchors.size() > kMostAnchors ||
         descent.steps > kMostSteps)
       return std::nullopt;

@@ -63,9 +63,10 @@ std::vector<PairFacts> facts_of(const Pairing& pairing, const std::array<Side, 2
     Makeups& makeups = facts.makeups;
     for (const std::size_t side : {kA, kB}) makeups[side] = Makeup::of(pairing, side, pair, stop);
     facts.precision = precision_for(pairing, pair, makeups, sides);
-    facts.stands_out =
-        !sides[kA].recorded() && !sides[kB].recorded() && makeups.are_comparable() &&
-        (makeups_differ(makeups) || grids_differ(pairing.point(kA, pair), pairing.point(kB, pair)));
+    const bool differ =
+        makeups_differ(makeups) || grids_differ(pairing.point(kA, pair), pairing.point(kB, pair));
+    facts.stands_out = !sides[kA].recorded() && !sides[kB].recorded() &&
+                       (makeups.are_comparable() ? differ : makeups.has_altered_weight());
     if (makeups[kA].arithmetic == 0) continue;
     ++computed;
     unlike += facts.stands_out || makeups[kA].precision() != makeups[kB].precision() ? 1 : 0;
@@ -123,12 +124,15 @@ Side::IsGiven Examiner::is_given(std::size_t side) const {
   return [this, side](int point) { return !pairing_.is_free(side, point); };
 }
 
+bool Examiner::can_replay(std::size_t side, const Pair& pair) {
+  return sides_[side].can_replay(pairing_.trace(side), pair.points[side], is_given(side));
+}
+
 /// The finer side takes the other's values without rounding them.
 std::optional<std::size_t> Examiner::side_to_replay(const Pair& pair, const PairFacts& facts) {
   const std::size_t finer = facts.makeups[kB].precision() < facts.makeups[kA].precision() ? kB : kA;
   for (const std::size_t side : {finer, 1 - finer}) {
-    if (sides_[side].can_replay(pairing_.trace(side), pair.points[side], is_given(side)))
-      return side;
+    if (can_replay(side, pair)) return side;
   }
   return std::nullopt;
 }
@@ -153,7 +157,8 @@ void Examiner::isolate(const Pair& pair, Evidence& evidence) {
 }
 
 std::optional<Reals> Examiner::replay(std::size_t side, const Pair& pair,
-                                      const std::function<Reals(const Pair&)>& before) {
+                                      const std::function<Reals(const Pair&)>& before,
+                                      const std::optional<Swap>& swap) {
   const auto substitute = [&](int place) {
     const Point& own = pairing_.point(side, place);
     const Pair& each = pairing_.pairs()[pairing_.pair_of(side, place)];
@@ -167,7 +172,7 @@ std::optional<Reals> Examiner::replay(std::size_t side, const Pair& pair,
   };
   const Point& end = pairing_.point(side, pair);
   const std::optional<Tensor> result = sides_[side].replay(pairing_.trace(side), pair.points[side],
-                                                           is_given(side), substitute, stop_);
+                                                           is_given(side), substitute, swap, stop_);
   if (!result || result->size() != end.tensor.size()) return std::nullopt;
   Reals reals = reals_of(*result, end.encoding, stop_);
   return side == kA ? reals : pair.layout.to_a(std::move(reals));
@@ -195,10 +200,11 @@ double Examiner::allowed_squares(const Pair& pair, const PairFacts& facts,
   }
   const double floor =
       facts.precision == Precision::kExact ? 0 : 2e-7 * std::min(operand_norm, 1e3 * result_norm);
-  const bool is_rounded_once = pair.role == Role::kInput && is_quantized;
-  const double share = facts.stands_out  ? 2e-6
-                       : is_rounded_once ? 0
-                                         : stretch_tolerance(facts.precision);
+  double share = stretch_tolerance(facts.precision);
+  // Constants that a converter has folded together were rounded, and may nearly cancel.
+  if (facts.precision == Precision::kFloat32 && facts.makeups.weights_differ()) share = 1e-3;
+  if (facts.stands_out) share = facts.makeups.are_comparable() ? 2e-6 : 1e-5;
+  if (pair.role == Role::kInput && is_quantized) share = 0;
   const double noise =
       std::hypot(share * result_norm, floor, quantization_noise(a, b, facts.makeups, finer));
   return noise * noise * count;

@@ -55,8 +55,11 @@ class Examiner {
   /// A pair's values on one side if each pair before it had those of `before`. All are in the order
   /// of A's elements. Empty if the operators refuse them.
   std::optional<Reals> replay(std::size_t side, const Pair& pair,
-                              const std::function<Reals(const Pair&)>& before);
+                              const std::function<Reals(const Pair&)>& before,
+                              const std::optional<Swap>& swap = {});
+  bool can_replay(std::size_t side, const Pair& pair);
 
+  bool has_one_format() const { return sides_[kA].format() == sides_[kB].format(); }
   const Pairing& pairing() const { return pairing_; }
   const Stop& stop() const { return stop_; }
 

@@ -5,6 +5,7 @@
 #include "ops/matmul.h"
 #include "ops/movement.h"
 #include "ops/quantize.h"
+#include "ops/recurrence.h"
 #include "ops/shape.h"
 #include "ops/softmax.h"
 
@@ -17,12 +18,18 @@ bool is_copy(const Node& node) {
          op.as<ops::Reshape>();
 }
 
+bool is_movement(const Node& node) {
+  return is_copy(node) || node.op.as<ops::Slice>() || node.op.as<ops::Concat>();
+}
+
 bool is_quantizer(const Node& node) {
   const Op& op = node.op;
   return op.as<ops::Quantize>() || op.as<ops::Reinterpret>() || op.as<ops::FlipSign>();
 }
 
-bool is_product(const Node& node) { return node.op.as<ops::Conv>() || node.op.as<ops::MatMul>(); }
+bool is_product(const Node& node) {
+  return node.op.as<ops::Conv>() || node.op.as<ops::MatMul>() || node.op.as<ops::Recurrence>();
+}
 
 bool has_fixed_range(const Node& node) {
   using Function = ops::Unary::Function;

@@ -7,9 +7,11 @@ namespace sanderling::diffing {
 
 /// It changes the order, shape or encoding of its first operand, and at most rounds its values.
 bool is_copy(const Node& node);
+/// A copy, a slice or a concatenation.
+bool is_movement(const Node& node);
 /// It gives an integer encoding, and keeps the order and the shape.
 bool is_quantizer(const Node& node);
-/// A convolution or a matrix product. Converters seldom add or remove these.
+/// A convolution, a matrix product or a recurrence. Converters seldom add or remove these.
 bool is_product(const Node& node);
 /// A softmax, sigmoid or tanh, whose results are quantised over a range that the data do not set.
 bool has_fixed_range(const Node& node);

@@ -32,9 +32,10 @@ struct Point {
   const Value* value = nullptr;
   std::vector<int> parents = {};  ///< The nearest points that it is computed from.
   std::vector<int> children = {};
-  std::vector<const Node*> nodes = {};  ///< Those that compute it from its parents and weights.
-  bool is_copy = false;                 ///< Of its one parent.
-  int products = 0;                     ///< Among its nodes.
+  std::vector<const Node*> nodes = {};         ///< Those that compute it from its parents.
+  std::vector<const Node*> weight_nodes = {};  ///< Those that prepare its nodes' weights.
+  bool is_copy = false;                        ///< Of its one parent.
+  int products = 0;                            ///< Among its nodes.
 
   Reals reals(const Stop& stop) const { return reals_of(tensor, encoding, stop); }
 };

@@ -5,6 +5,17 @@
 #include "runtime/session_state.h"
 
 namespace sanderling::diffing {
+namespace {
+
+Segment cut_out(const RunTrace& trace, int point, const Side::IsGiven& is_given) {
+  const TraceFrame& frame = trace.frames[trace.points[point].frame];
+  return Segment(*frame.graph, {trace.points[point].value}, [&](const Value& value) {
+    const auto found = frame.points.find(&value);
+    return found == frame.points.end() ? frame.sizes.contains(&value) : is_given(found->second);
+  });
+}
+
+}  // namespace
 
 Model reference_model(const Model& model, const Stop& stop) {
   const Model::State& original = *Model::State::of(model);
@@ -69,12 +80,8 @@ Segment& Side::segment_for(const RunTrace& trace, int point, const IsGiven& is_g
   if (known != replays_.end() && known->second.segment.outputs()[0] == end.value)
     return known->second.segment;
   if (known != replays_.end()) replays_.erase(known);
-  const TraceFrame& frame = trace.frames[end.frame];
-  Segment segment(*frame.graph, {end.value}, [&](const Value& value) {
-    const auto found = frame.points.find(&value);
-    return found == frame.points.end() ? frame.sizes.contains(&value) : is_given(found->second);
-  });
-  return replays_.emplace(end.name, Replay{frame.owner, std::move(segment)}).first->second.segment;
+  Replay replay = {trace.frames[end.frame].owner, cut_out(trace, point, is_given)};
+  return replays_.emplace(end.name, std::move(replay)).first->second.segment;
 }
 
 bool Side::can_replay(const RunTrace& trace, int point, const IsGiven& is_given) {
@@ -82,8 +89,11 @@ bool Side::can_replay(const RunTrace& trace, int point, const IsGiven& is_given)
 }
 
 std::optional<Tensor> Side::replay(const RunTrace& trace, int point, const IsGiven& is_given,
-                                   const Substitute& substitute, const Stop& stop) {
-  Segment& segment = segment_for(trace, point, is_given);
+                                   const Substitute& substitute, const std::optional<Swap>& swap,
+                                   const Stop& stop) {
+  std::optional<Segment> changed;
+  if (swap) changed.emplace(cut_out(trace, point, is_given)).replace(*swap->node, swap->op);
+  Segment& segment = changed ? *changed : segment_for(trace, point, is_given);
   const TraceFrame& frame = trace.frames[trace.points[point].frame];
   std::vector<Tensor> inputs;
   for (const Value* input : segment.inputs()) {

@@ -18,6 +18,12 @@ namespace sanderling::diffing {
 /// The same model, on the reference operators.
 Model reference_model(const Model& model, const Stop& stop);
 
+/// A node, and the operator to try in its place.
+struct Swap {
+  const Node* node;
+  Op op;
+};
+
 /// One of the two things that are compared.
 class Side {
  public:
@@ -43,7 +49,8 @@ class Side {
   /// Computes a point again, from other values of the points before it. Empty if its operators
   /// refuse those.
   std::optional<Tensor> replay(const RunTrace& trace, int point, const IsGiven& is_given,
-                               const Substitute& substitute, const Stop& stop);
+                               const Substitute& substitute, const std::optional<Swap>& swap,
+                               const Stop& stop);
   /// Call it when the points that are given have changed.
   void forget_replays() { replays_.clear(); }
 

@@ -21,8 +21,11 @@ Stretch::Stretch(const Pairing& pairing, std::size_t side, const Pair& pair) {
   boundary_.assign(boundary.begin(), boundary.end());
   std::set<const Node*> seen;
   for (const int point : points) {
+    for (const Node* node : pairing.point(side, point).weight_nodes) {
+      if (seen.insert(node).second) steps_.push_back({node, point, true});
+    }
     for (const Node* node : pairing.point(side, point).nodes) {
-      if (seen.insert(node).second) steps_.push_back({node, point});
+      if (seen.insert(node).second) steps_.push_back({node, point, false});
     }
   }
 }

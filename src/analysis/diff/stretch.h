@@ -12,6 +12,7 @@ class Stretch {
   struct Step {
     const Node* node;
     int point;  ///< The first one that follows from it.
+    bool is_on_weights;
   };
 
   Stretch(const Pairing& pairing, std::size_t side, const Pair& pair);

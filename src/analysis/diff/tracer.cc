@@ -159,12 +159,37 @@ void Tracer::trace_back(Point& point) const {
     }
   }
   point.parents.assign(parents.begin(), parents.end());
-  point.nodes.assign(nodes.begin(), nodes.end());
-  std::ranges::sort(point.nodes, {}, [](const Node* node) { return node->output()->id; });
-  point.is_copy = parents.size() == 1 &&
-                  std::ranges::all_of(nodes, [](const Node* node) { return is_copy(*node); });
+  for (const Node* node : nodes) {
+    const bool varies = gathered_[point.frame].varies[node->output()->id];
+    (varies ? point.nodes : point.weight_nodes).push_back(node);
+  }
+  for (auto* list : {&point.nodes, &point.weight_nodes})
+    std::ranges::sort(*list, {}, [](const Node* node) { return node->output()->id; });
+  find_original(point);
   point.products = static_cast<int>(
-      std::ranges::count_if(nodes, [](const Node* node) { return is_product(*node); }));
+      std::ranges::count_if(point.nodes, [](const Node* node) { return is_product(*node); }));
+}
+
+void Tracer::find_original(Point& point) const {
+  const auto is_same = [&](int other) {
+    return std::ranges::equal(point.tensor.bytes(), trace_.points[other].tensor.bytes());
+  };
+  const auto all_nodes = [&](bool (*test)(const Node&)) {
+    return std::ranges::all_of(point.nodes, [&](const Node* node) { return test(*node); });
+  };
+  point.is_copy = point.parents.size() == 1 &&
+                  (all_nodes(is_copy) || (all_nodes(is_movement) && is_same(point.parents[0])));
+  // An operator may give one result twice, as a recurrence does after a single step.
+  const int count = static_cast<int>(trace_.points.size());
+  for (int sibling = std::max(count - 2, 0); sibling < count && !point.is_copy; ++sibling) {
+    const auto& others = trace_.points[sibling].nodes;
+    if (std::ranges::find_first_of(point.nodes, others) == point.nodes.end() || !is_same(sibling) ||
+        all_nodes(is_movement))
+      continue;
+    point.parents = {sibling};
+    point.nodes = point.weight_nodes = {};
+    point.is_copy = true;
+  }
 }
 
 void Tracer::add_outputs(std::span<const Tensor> outputs) {

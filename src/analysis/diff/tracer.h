@@ -37,6 +37,7 @@ class Tracer : public Receiver {
   void add_value(int frame, const Value& value);
   Point make_point(int frame, const Value& value, const Tensor& tensor) const;
   void trace_back(Point& point) const;
+  void find_original(Point& point) const;
   void add_inputs(std::span<const Tensor> inputs);
   void add_outputs(std::span<const Tensor> outputs);
   void name_output(int point, const std::string& name);

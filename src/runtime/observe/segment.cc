@@ -51,6 +51,7 @@ Variant Segment::copy_for(std::span<const Tensor> inputs) const {
   }
   for (const Node* node : nodes_) {
     Node copy = *node;
+    if (replacement_ && replacement_->first == node) copy.op = replacement_->second;
     for (const SourceOperator* source : imported_->provenance->list({node->sources}))
       copy.sources = graph->provenance->add(*source);
     copier.copy(copy);

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "runtime/executor.h"
@@ -29,6 +31,8 @@ class Segment {
   /// The results are the caller's. The environment's memory must outlive the Segment.
   std::vector<Tensor> run(std::span<const Tensor> inputs, const Environment& environment,
                           const Stop& stop);
+  /// Before the first run, makes one of its nodes another operator on the same operands.
+  void replace(const Node& node, Op op) { replacement_.emplace(&node, std::move(op)); }
   /// Frees what was compiled.
   void trim() { executors_ = {}; }
 
@@ -40,6 +44,7 @@ class Segment {
   std::vector<const Value*> outputs_;
   std::vector<const Node*> nodes_;
   bool can_run_ = true;
+  std::optional<std::pair<const Node*, Op>> replacement_;
   VariantExecutors executors_;
 };
 
