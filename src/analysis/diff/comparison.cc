@@ -139,8 +139,7 @@ SampleDiff Comparison::State::measure(const Pairing& pairing, Findings& next, co
     if (!tally.finding && evidence.measure.diverges(earlier)) {
       // The facts name points by their places in the first sample.
       PairFacts facts = tally.facts;
-      for (const std::size_t side : {kA, kB})
-        facts.makeups[side] = Makeup::of(pairing, side, pair, stop);
+      facts.makeups = Makeups::of(pairing, pair, stop);
       tally.finding = explain(examiner, place, facts, evidence);
     }
     if (samples.empty()) {

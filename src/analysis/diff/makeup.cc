@@ -134,6 +134,10 @@ Makeup Makeup::of(const Pairing& pairing, std::size_t side, const Pair& pair, co
   return makeup;
 }
 
+Makeups Makeups::of(const Pairing& pairing, const Pair& pair, const Stop& stop) {
+  return {{Makeup::of(pairing, kA, pair, stop), Makeup::of(pairing, kB, pair, stop)}};
+}
+
 bool Makeups::are_comparable() const {
   const auto& [a, b] = static_cast<const std::array<Makeup, 2>&>(*this);
   return a.products == b.products && a.arithmetic == b.arithmetic && a.of_weights == b.of_weights &&

@@ -68,6 +68,8 @@ struct Makeup {
 
 /// The makeups of a pair's two stretches.
 struct Makeups : std::array<Makeup, 2> {
+  static Makeups of(const Pairing& pairing, const Pair& pair, const Stop& stop);
+
   /// Whether they have as many operators, so that their constants should be the same too.
   bool are_comparable() const;
   bool weights_differ() const;

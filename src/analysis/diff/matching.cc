@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <functional>
+#include <numeric>
 
 #include "analysis/diff/likeness.h"
+#include "analysis/diff/makeup.h"
 #include "analysis/diff/match_structure.h"
 #include "analysis/diff/match_values.h"
 #include "analysis/diff/nodes.h"
@@ -62,8 +64,7 @@ std::vector<int> free_outputs(const Pairing& pairing, std::size_t side) {
   return outputs;
 }
 
-/// Converters shuffle numbered names such as "Identity_1", so a name gives way to far closer
-/// values.
+/// By name, then by values, then in order.
 void match_outputs(Pairing& pairing, const Stop& stop) {
   const bool has_recorded = pairing.trace(kA).is_recorded() || pairing.trace(kB).is_recorded();
   if (pairing.trace(kA).is_recorded() && pairing.trace(kB).is_recorded()) return;
@@ -121,6 +122,32 @@ void match_by_name(Pairing& pairing, const Stop& stop) {
   }
 }
 
+/// In the order of A's run, but each after the pairs that it follows from on either side.
+void put_in_order(Pairing& pairing) {
+  const std::vector<Pair>& pairs = pairing.pairs();
+  const std::size_t leader =
+      pairing.trace(kA).is_recorded() && !pairing.trace(kB).is_recorded() ? kB : kA;
+  std::vector<int> pending(pairs.size());
+  std::iota(pending.begin(), pending.end(), 0);
+  std::ranges::sort(pending, std::greater(), [&](int x) { return pairs[x].points[leader]; });
+  std::vector<int> visits(pairs.size());
+  std::vector<Pair> ordered;
+  while (!pending.empty()) {
+    const int place = pending.back();
+    if (visits[place]++ > 0) {
+      if (visits[place] == 2) ordered.push_back(pairs[place]);
+      pending.pop_back();
+      continue;
+    }
+    for (const std::size_t side : {kB, kA}) {
+      for (const int before : Stretch(pairing, side, pairs[place]).boundary()) {
+        if (visits[before] == 0) pending.push_back(before);
+      }
+    }
+  }
+  pairing.assign(std::move(ordered));
+}
+
 /// An operator and the quantiser that alone reads its result are one quantised operator.
 void move_through_quantizers(Pairing& pairing) {
   std::vector<Pair> pairs = pairing.pairs();
@@ -141,6 +168,7 @@ void move_through_quantizers(Pairing& pairing) {
 /// Points are no twins if all that follows from them agrees far better than they do.
 void drop_false_pairs(Pairing& pairing, const Stop& stop) {
   constexpr double kFarBetter = 100;
+  constexpr double kRounding = 1e-5;
   std::vector<Pair> pairs = pairing.pairs();
   std::vector<double> errors;
   std::vector<std::optional<double>> worst_after(pairs.size());
@@ -153,14 +181,15 @@ void drop_false_pairs(Pairing& pairing, const Stop& stop) {
     const Pair& pair = pairs[place];
     const bool is_guess = pair.method == Method::kValues || pair.method == Method::kStructure;
     const bool is_false = is_guess && pair.role == Role::kInner && worst_after[place] &&
-                          errors[place] > std::max(kFarBetter * *worst_after[place], 1e-5) &&
-                          *worst_after[place] < 1e-5;
+                          *worst_after[place] < kRounding &&
+                          errors[place] > std::max(kFarBetter * *worst_after[place], kRounding) &&
+                          !Makeups::of(pairing, pair, stop).has_altered_weight();
     if (!is_false) kept.push_back(pair);
     const double passed_on = is_false ? *worst_after[place] : errors[place];
     for (const int before : Stretch(pairing, kA, pair).boundary())
       worst_after[before] = std::max(worst_after[before].value_or(0), passed_on);
   }
-  pairing.assign(std::move(kept));
+  pairing.assign({kept.rbegin(), kept.rend()});
 }
 
 bool has_rough_points(const Pairing& pairing) {
@@ -208,14 +237,7 @@ std::vector<std::string> find_pairs(Pairing& pairing, const std::array<Side, 2>&
     match_by_values(pairing, kLoose, stop);
     match_by_structure(pairing, stop);
   }
-  std::vector<Pair> pairs = pairing.pairs();
-  for (Pair& pair : pairs) {
-    if (pair.method != Method::kHand &&
-        pairing.point(kA, pair).name == pairing.point(kB, pair).name &&
-        pair.method == Method::kStructure)
-      pair.method = Method::kName;
-  }
-  pairing.assign(std::move(pairs));
+  put_in_order(pairing);
   drop_false_pairs(pairing, stop);
   move_through_quantizers(pairing);
   if (std::ranges::all_of(pairing.pairs(), [](const Pair& x) { return x.role == Role::kInput; })) {

@@ -60,8 +60,7 @@ std::vector<PairFacts> facts_of(const Pairing& pairing, const std::array<Side, 2
   std::size_t unlike = 0;
   for (const Pair& pair : pairing.pairs()) {
     PairFacts& facts = all.emplace_back();
-    Makeups& makeups = facts.makeups;
-    for (const std::size_t side : {kA, kB}) makeups[side] = Makeup::of(pairing, side, pair, stop);
+    const Makeups& makeups = facts.makeups = Makeups::of(pairing, pair, stop);
     facts.precision = precision_for(pairing, pair, makeups, sides);
     const bool differ =
         makeups_differ(makeups) || grids_differ(pairing.point(kA, pair), pairing.point(kB, pair));

@@ -1,7 +1,5 @@
 #include "analysis/diff/pairing.h"
 
-#include <algorithm>
-
 namespace sanderling::diffing {
 
 std::string_view to_string(Method method) {
@@ -29,8 +27,6 @@ void Pairing::add(Pair pair) {
 }
 
 void Pairing::assign(std::vector<Pair> pairs) {
-  const std::size_t leader = traces_[kA].is_recorded() && !traces_[kB].is_recorded() ? kB : kA;
-  std::ranges::sort(pairs, {}, [&](const Pair& pair) { return pair.points[leader]; });
   pairs_.clear();
   for (const std::size_t side : {kA, kB}) places_[side].assign(size(side), kNone);
   for (Pair& pair : pairs) add(std::move(pair));

@@ -47,7 +47,7 @@ class Pairing {
   /// It does nothing if either point is taken or is kNone. Recorded integers take on the
   /// quantisation of their twin.
   void add(Pair pair);
-  /// Puts these pairs in the place of all, in the order of the run.
+  /// Puts these pairs in the place of all, in this order.
   void assign(std::vector<Pair> pairs);
 
   /// A pair's values on one side, in the order of A's elements.
