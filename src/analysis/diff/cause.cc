@@ -198,6 +198,10 @@ class Inquiry {
   /// Weights that differ prove little where a converter has folded operators together.
   Finding constants() {
     if (!has_two_models()) return std::nullopt;
+    // An error just beyond what quantising explains is more of the same.
+    if (makeups_[kA].precision() != makeups_[kB].precision() &&
+        error_ < 4 * evidence_.measure.allowed)
+      return weights();
     for (const std::size_t side : {kB, kA}) {
       if (Finding finding = swapped_activation(side)) return finding;
     }
@@ -247,11 +251,12 @@ class Inquiry {
   Finding weights() {
     const WeightSums& a = makeups_[kA].all_weights;
     const WeightSums& b = makeups_[kB].all_weights;
+    if (makeups_[kA].has_unscaled_weights != makeups_[kB].has_unscaled_weights) return std::nullopt;
+    const bool is_rounded = makeups_[kA].of_weights != makeups_[kB].of_weights;
     const double rounding =
-        makeups_[kA].of_weights == makeups_[kB].of_weights
-            ? 0
-            : stretch_tolerance(std::max(makeups_[kA].of_weights, makeups_[kB].of_weights)) / 3;
-    if (!makeups_.weights_differ() || std::abs(a.magnitude - b.magnitude) < rounding * a.magnitude)
+        std::max(makeups_[kA].weight_rounding(), makeups_[kB].weight_rounding());
+    if (!makeups_.weights_differ() ||
+        (is_rounded && std::abs(a.magnitude - b.magnitude) < rounding))
       return std::nullopt;
     const auto owner = [&](std::size_t side) {
       const Weight* weight = makeups_.lone_weight(side);

@@ -71,7 +71,9 @@ Traces Comparison::State::run(const Inputs& inputs, Findings& next, const Stop& 
   Traces traces;
   const auto run_side = [&](std::size_t side, const Feed& feed) {
     traces[side] = {};
-    traces[side] = sides[side].run(feed.inputs[side], options.memory_limit, stop);
+    traces[side] = with_context(
+        [&] { return sides[side].run(feed.inputs[side], options.memory_limit, stop); },
+        [&] { return sides[side].name() + (feed.has_random ? ", on random inputs" : ""); });
   };
   Feed feed = feeder.feed(inputs, samples.size(), true, stop);
   run_side(kA, feed);

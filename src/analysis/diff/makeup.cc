@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "analysis/diff/nodes.h"
 #include "ops/conv.h"
@@ -29,7 +30,13 @@ WeightSums sums_of(const Value& constant, const Stop& stop) {
 void add_weights(const Stretch::Step& step, Makeup& makeup, const Stop& stop) {
   for (const Value* input : step.node->inputs) {
     if (!input || !input->constant()) continue;
-    if (!is_float(input->dtype()) && !input->type().is_quantized()) continue;
+    if (!is_float(input->dtype()) && !input->type().is_quantized()) {
+      // ONNX's dynamic quantisation leaves weights as plain bytes, and scales them later.
+      if (!is_8_bit(input->dtype()) || std::cmp_less(input->constant()->size(), kSmallTensor))
+        continue;
+      makeup.has_unscaled_weights = true;
+      makeup.of_weights = std::max(makeup.of_weights, Precision::k8Bits);
+    }
     makeup.all_weights += makeup.weights.emplace_back(step.point, sums_of(*input, stop)).sums;
     makeup.of_weights = std::max(makeup.of_weights, precision_of(input->encoding()));
   }
@@ -71,6 +78,12 @@ int pair_before(const Pairing& pairing, std::size_t side, const Stretch::Step& s
       return pairing.pair_of(side, found->second);
   }
   return kNone;
+}
+
+bool is_implied(const ops::Unary& unary, const Encoding& grid) {
+  const Interval range = interval_of(grid);
+  return unary.function == ops::Unary::Function::kClamp &&
+         unary.alpha <= range.lowest + grid.scale() && unary.beta >= range.highest - grid.scale();
 }
 
 bool is_same_function(const ops::Unary& a, const ops::Unary& b) {
@@ -118,6 +131,9 @@ Makeup Makeup::of(const Pairing& pairing, std::size_t side, const Pair& pair, co
     add_weights(step, makeup, stop);
     if (step.is_on_weights) continue;
     add_padding(step, makeup.padding);
+    // What an operator does before its product, as it finds a range, is no activation.
+    if (is_product(node))
+      std::erase_if(makeup.activations, [&](const Activation& x) { return x.point == step.point; });
     const auto* unary = node.op.as<ops::Unary>();
     if (unary)
       makeup.activations.push_back({step.point, &node, *unary, pair_before(pairing, side, step)});
@@ -134,8 +150,25 @@ Makeup Makeup::of(const Pairing& pairing, std::size_t side, const Pair& pair, co
   return makeup;
 }
 
+double Makeup::weight_rounding() const {
+  constexpr std::array kHalfSteps = {0.0, 0x1p-24, 0x1p-11, 0x1p-8, 0x1p-8, 0x1p-4};
+  double bound = 0;
+  for (const Weight& weight : weights)
+    bound += static_cast<double>(weight.sums.count) * weight.sums.largest;
+  return bound * kHalfSteps[static_cast<std::size_t>(of_weights)];
+}
+
 Makeups Makeups::of(const Pairing& pairing, const Pair& pair, const Stop& stop) {
-  return {{Makeup::of(pairing, kA, pair, stop), Makeup::of(pairing, kB, pair, stop)}};
+  Makeups makeups = {{Makeup::of(pairing, kA, pair, stop), Makeup::of(pairing, kB, pair, stop)}};
+  // Converters leave out a clamp that the quantised range implies.
+  for (const std::size_t side : {kA, kB}) {
+    const Encoding& grid = pairing.point(1 - side, pair).grid;
+    auto& activations = makeups[side].activations;
+    if (activations.size() > makeups[1 - side].activations.size() && grid.is_per_tensor() &&
+        is_implied(activations.back().unary, grid))
+      activations.pop_back();
+  }
+  return makeups;
 }
 
 bool Makeups::are_comparable() const {

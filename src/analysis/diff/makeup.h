@@ -57,12 +57,15 @@ struct Makeup {
   int products = 0;
   int arithmetic = 0;  ///< The nodes that are no copy, pad or activation.
   bool has_recurrence = false;
+  bool has_unscaled_weights = false;  ///< Their sums are of the stored integers.
   bool has_fixed_range = false;
   Precision of_weights = Precision::kExact;  ///< These three are the coarsest that it has.
   Precision of_values = Precision::kExact;
   Precision of_inner_values = Precision::kExact;  ///< Those that are rounded before its result is.
 
   static Makeup of(const Pairing& pairing, std::size_t side, const Pair& pair, const Stop& stop);
+  /// By how much rounding to its precision may have changed the sum of the weights' magnitudes.
+  double weight_rounding() const;
   Precision precision() const { return std::max(of_weights, of_values); }
 };
 

@@ -4,6 +4,7 @@
 #include <functional>
 #include <numeric>
 
+#include "analysis/diff/false_pairs.h"
 #include "analysis/diff/likeness.h"
 #include "analysis/diff/makeup.h"
 #include "analysis/diff/match_structure.h"
@@ -15,8 +16,9 @@
 namespace sanderling::diffing {
 namespace {
 
-/// Relative errors: one that only twins come within, and one that quantised twins stay within.
+/// Relative errors: those of float twins, of most quantised twins, and of nearly all.
 constexpr double kTight = 1e-3;
+constexpr double kClose = 0.1;
 constexpr double kLoose = 0.3;
 
 char letter_of(std::size_t side) { return side == kA ? 'A' : 'B'; }
@@ -107,8 +109,11 @@ std::vector<Pair> namesakes(const Pairing& pairing) {
 /// against recorded tensors, or where one format and most of the names are shared.
 bool can_trust_names(const Pairing& pairing, const std::array<Side, 2>& sides) {
   if (sides[kA].recorded() || sides[kB].recorded()) return true;
+  const auto shared = std::ranges::count_if(namesakes(pairing), [&](const Pair& pair) {
+    return pairing.point(kA, pair).source.type == pairing.point(kB, pair).source.type;
+  });
   return sides[kA].format() == sides[kB].format() &&
-         2 * std::ssize(namesakes(pairing)) > std::min(pairing.size(kA), pairing.size(kB));
+         2 * shared > std::min(pairing.size(kA), pairing.size(kB));
 }
 
 void match_by_name(Pairing& pairing, const Stop& stop) {
@@ -165,40 +170,19 @@ void move_through_quantizers(Pairing& pairing) {
   pairing.assign(std::move(pairs));
 }
 
-/// Points are no twins if all that follows from them agrees far better than they do.
-void drop_false_pairs(Pairing& pairing, const Stop& stop) {
-  constexpr double kFarBetter = 100;
-  constexpr double kRounding = 1e-5;
-  std::vector<Pair> pairs = pairing.pairs();
-  std::vector<double> errors;
-  std::vector<std::optional<double>> worst_after(pairs.size());
-  for (const Pair& pair : pairs) {
-    const Sums sums = Sums::of(pairing.reals(kA, pair, stop), pairing.reals(kB, pair, stop));
-    errors.push_back(std::min(sums.relative_error(), 1.0));
-  }
-  std::vector<Pair> kept;
-  for (std::size_t place = pairs.size(); place-- > 0;) {
-    const Pair& pair = pairs[place];
-    const bool is_guess = pair.method == Method::kValues || pair.method == Method::kStructure;
-    const bool is_false = is_guess && pair.role == Role::kInner && worst_after[place] &&
-                          *worst_after[place] < kRounding &&
-                          errors[place] > std::max(kFarBetter * *worst_after[place], kRounding) &&
-                          !Makeups::of(pairing, pair, stop).has_altered_weight();
-    if (!is_false) kept.push_back(pair);
-    const double passed_on = is_false ? *worst_after[place] : errors[place];
-    for (const int before : Stretch(pairing, kA, pair).boundary())
-      worst_after[before] = std::max(worst_after[before].value_or(0), passed_on);
-  }
-  pairing.assign({kept.rbegin(), kept.rend()});
+bool is_rough(const Node* node) {
+  return std::ranges::any_of(node->inputs, [](const Value* input) {
+    return input && precision_of(input->encoding()) > Precision::kFloat32;
+  });
 }
 
-bool has_rough_points(const Pairing& pairing) {
-  return std::ranges::any_of(std::array{kA, kB}, [&](std::size_t side) {
-    return pairing.trace(side).is_recorded() ||
-           std::ranges::any_of(pairing.trace(side).points, [](const Point& point) {
-             return point.grid.quantization || point.grid.dtype == DType::kFloat16;
-           });
-  });
+/// Whether rounding may take twins beyond kTight.
+bool is_rough(const RunTrace& trace) {
+  return trace.is_recorded() || std::ranges::any_of(trace.points, [](const Point& point) {
+           const auto test = [](const Node* node) { return is_rough(node); };
+           return std::ranges::any_of(point.nodes, test) ||
+                  std::ranges::any_of(point.weight_nodes, test);
+         });
 }
 
 std::vector<std::string> lone_ends(const Pairing& pairing) {
@@ -222,7 +206,7 @@ std::vector<std::string> lone_ends(const Pairing& pairing) {
 
 }  // namespace
 
-std::vector<std::string> find_pairs(Pairing& pairing, const std::array<Side, 2>& sides,
+std::vector<std::string> find_pairs(Pairing& pairing, std::array<Side, 2>& sides,
                                     const Feeder& feeder, const DiffOptions& options,
                                     const Stop& stop) {
   match_by_hand(pairing, options);
@@ -232,13 +216,15 @@ std::vector<std::string> find_pairs(Pairing& pairing, const std::array<Side, 2>&
   match_outputs(pairing, stop);
   if (trusts_names) match_by_name(pairing, stop);
   match_by_values(pairing, kTight, stop);
+  const bool has_rough = is_rough(pairing.trace(kA)) || is_rough(pairing.trace(kB));
+  if (has_rough) match_by_values(pairing, kClose, stop);
   match_by_structure(pairing, stop);
-  if (has_rough_points(pairing)) {
+  if (has_rough) {
     match_by_values(pairing, kLoose, stop);
     match_by_structure(pairing, stop);
   }
   put_in_order(pairing);
-  drop_false_pairs(pairing, stop);
+  drop_false_pairs(pairing, sides, stop);
   move_through_quantizers(pairing);
   if (std::ranges::all_of(pairing.pairs(), [](const Pair& x) { return x.role == Role::kInput; })) {
     fail(ErrorCode::kInvalidArgument,

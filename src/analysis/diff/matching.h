@@ -11,7 +11,7 @@ namespace sanderling::diffing {
 
 /// Throws kUnknownName for a pair by hand that does not exist, and kInvalidArgument if nothing
 /// pairs. Gives notices of what it guessed or left out.
-std::vector<std::string> find_pairs(Pairing& pairing, const std::array<Side, 2>& sides,
+std::vector<std::string> find_pairs(Pairing& pairing, std::array<Side, 2>& sides,
                                     const Feeder& feeder, const DiffOptions& options,
                                     const Stop& stop);
 

@@ -199,9 +199,10 @@ double Examiner::allowed_squares(const Pair& pair, const PairFacts& facts,
   }
   const double floor =
       facts.precision == Precision::kExact ? 0 : 2e-7 * std::min(operand_norm, 1e3 * result_norm);
-  double share = stretch_tolerance(facts.precision);
+  const int products = std::max({1, facts.makeups[kA].products, facts.makeups[kB].products});
+  double share = stretch_tolerance(facts.precision) * std::sqrt(products);
   // Constants that a converter has folded together were rounded, and may nearly cancel.
-  if (facts.precision == Precision::kFloat32 && facts.makeups.weights_differ()) share = 1e-3;
+  if (facts.precision == Precision::kFloat32 && facts.makeups.weights_differ()) share *= 10;
   if (facts.stands_out) share = facts.makeups.are_comparable() ? 2e-6 : 1e-5;
   if (pair.role == Role::kInput && is_quantized) share = 0;
   const double noise =
