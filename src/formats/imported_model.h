@@ -16,6 +16,7 @@
 
 #include "base/mapped_file.h"
 #include "base/stop.h"
+#include "formats/weight_overrides.h"
 #include "graph/graph.h"
 
 namespace sanderling {
@@ -30,6 +31,7 @@ struct ModelBytes {
   std::map<std::string, Tensor, std::less<>> external_data = {};
   std::map<std::string, CustomOperator, std::less<>> custom_operators = {};
   std::string file_name = {};  ///< Empty for a model from memory.
+  std::shared_ptr<WeightOverrides> overrides = std::make_shared<WeightOverrides>();
 };
 
 /// A signature and its graph. The lists run parallel to the graph's inputs and outputs.

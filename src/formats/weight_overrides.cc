@@ -1,0 +1,35 @@
+#include "formats/weight_overrides.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "base/error.h"
+#include "base/tensor.h"
+
+namespace sanderling {
+
+void WeightOverrides::declare(std::string_view name) {
+  if (!weights_.empty() && !name.empty()) known_.emplace(name);
+}
+
+Tensor WeightOverrides::apply(std::string_view name, Tensor stored) {
+  declare(name);
+  const auto found = weights_.find(name);
+  if (found == weights_.end()) return stored;
+  const Tensor& given = found->second;
+  if (given.dtype() == stored.dtype() && given.shape() == stored.shape()) return given;
+  fail(given.dtype() == stored.dtype() ? ErrorCode::kWrongShape : ErrorCode::kWrongType,
+       "weight '{}' is {}{} in the model, and cannot be replaced by {}{}", name,
+       to_string(stored.dtype()), to_string(stored.shape()), to_string(given.dtype()),
+       to_string(given.shape()));
+}
+
+void WeightOverrides::check_names() const {
+  for (const auto& [name, tensor] : weights_) {
+    if (known_.contains(name)) continue;
+    fail(ErrorCode::kUnknownName, "the model has no weight named '{}'; it has: {:.600}", name,
+         known_.empty() ? "none" : fmt::format("'{}'", fmt::join(known_, "', '")));
+  }
+}
+
+}  // namespace sanderling
