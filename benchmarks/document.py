@@ -18,6 +18,7 @@ _SECTIONS = {
     "folder": ["benchmarks.folder"],
     "habits": ["benchmarks.habits"],
     "profiling": ["benchmarks.profiling"],
+    "pipeline": ["benchmarks.pipeline"],
     "cancellation": ["benchmarks.cancellation"],
 }
 

@@ -10,7 +10,7 @@ find_package(nlohmann_json REQUIRED)
 # The core as objects, so that tests can reach what the shared library hides.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS
      base/*.cc graph/*.cc ops/*.cc formats/*.cc passes/*.cc kernels/*.cc backends/*.cc io/*.cc
-     runtime/*.cc analysis/*.cc)
+     runtime/*.cc analysis/*.cc pipeline/*.cc)
 add_library(sanderling_objects OBJECT ${sources})
 target_include_directories(sanderling_objects PUBLIC . ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(sanderling_objects

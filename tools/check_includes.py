@@ -27,7 +27,7 @@ LAYERS: dict[str, list[str]] = {
     "src/io": ["src/base"],
     "src/runtime": ["src/formats/*", "src/passes", "src/backends/*", "src/io"],
     "src/analysis": ["src/runtime"],
-    "src/pipeline": ["src/runtime"],
+    "src/pipeline": ["src/analysis"],
     "src/vision": [],
     "src/capi": [],
     "src/cli": [],

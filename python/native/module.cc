@@ -31,6 +31,7 @@ void bind(nb::module_& module) {
   bind_runner(module);
   bind_profile(module);
   bind_diff(module);
+  bind_pipeline(module);
   bind_custom_operator(module);
   bind_image(module);
   bind_classifier(module);

@@ -51,10 +51,12 @@ from sanderling._model_info import (
     TensorInfo,
 )
 from sanderling._native import CancelToken
+from sanderling._pipeline import Future, Pipeline
 from sanderling._processing import Postprocess, Preprocess, Recipe, RecipeEntry
 from sanderling._profile import Profile, ProfileTotal, StepProfile, TimelineEntry, Timing
 from sanderling._runner import Runner
 from sanderling._session import LogEvent, Session
+from sanderling._stage import PipelinePort, PipelineStatistics, Stage, StageInputs, StageStatistics
 
 __version__: str = _native.VERSION
 
@@ -77,6 +79,7 @@ __all__ = [
     "FileResult",
     "FolderSummary",
     "FrameResult",
+    "Future",
     "ImageView",
     "LogEvent",
     "MemoryUsage",
@@ -85,6 +88,9 @@ __all__ = [
     "OperatorCall",
     "OperatorNode",
     "PairedTensor",
+    "Pipeline",
+    "PipelinePort",
+    "PipelineStatistics",
     "Plan",
     "PlanStep",
     "Postprocess",
@@ -102,6 +108,9 @@ __all__ = [
     "Session",
     "Signature",
     "SourceOperator",
+    "Stage",
+    "StageInputs",
+    "StageStatistics",
     "StageTimes",
     "StepEvent",
     "StepInfo",

@@ -161,7 +161,7 @@ def load(
     """
     callbacks = Callbacks()
     operators = {}
-    for key, custom in _to_dict(custom_operators, "custom_operators").items():
+    for key, custom in to_dict(custom_operators, "custom_operators").items():
         if not isinstance(custom, CustomOperator):
             message = f"custom_operators[{key!r}] must be a CustomOperator"
             raise Error(ErrorCode.INVALID_ARGUMENT, message)
@@ -178,7 +178,7 @@ def load(
         cache_folder=cache_folder,
         cache_limit=cache_limit,
         custom_operators=operators,
-        external_data=_to_dict(external_data, "external_data"),
+        external_data=to_dict(external_data, "external_data"),
         debug_symbols=debug_symbols,
         preprocess=preprocess,
         postprocess=postprocess,
@@ -199,7 +199,7 @@ def clear_cache(folder: FilePath) -> list[CacheEntry]:
     return _native.clear_cache(folder)
 
 
-def _to_dict(mapping: Mapping[str, _Entry] | None, name: str) -> dict[str, _Entry]:
+def to_dict(mapping: Mapping[str, _Entry] | None, name: str) -> dict[str, _Entry]:
     if not isinstance(mapping, Mapping | None):
         raise Error(ErrorCode.INVALID_ARGUMENT, f"{name} must be a mapping or None")
     return dict(mapping or {})

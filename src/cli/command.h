@@ -30,7 +30,7 @@ struct Argument {
 };
 
 struct Usage {
-  std::string name;
+  std::string name;  ///< Two words make it one of a group's, as in "pipeline run".
   std::string summary;
   std::vector<Argument> arguments;
   std::vector<std::string> examples;  ///< Each is what follows "sanderling <name> ".
@@ -54,6 +54,8 @@ std::unique_ptr<Command> make_run();
 std::unique_ptr<Command> make_bench();
 std::unique_ptr<Command> make_profile();
 std::unique_ptr<Command> make_diff();
+std::unique_ptr<Command> make_pipeline_run();
+std::unique_ptr<Command> make_pipeline_split();
 std::unique_ptr<Command> make_cache();
 
 /// Returns the command to run, or null after printing the help or the version. Throws Error.

@@ -3,6 +3,7 @@
 #include "cli/input_arguments.h"
 #include "cli/json.h"
 #include "cli/model_arguments.h"
+#include "cli/pipeline_graph.h"
 
 namespace sanderling::cli {
 namespace {
@@ -157,14 +158,19 @@ class Inspect : public Command {
  public:
   Usage usage() override {
     return {"inspect",
-            "Show a model's signatures, variables, operators and cost",
-            model_.around({{"--plan", &wants_plan_, "", "Also list the kernels that a run uses"},
-                           inputs_.signature_argument(),
-                           inputs_.shape_argument()}),
-            {"model.tflite --plan", "model.onnx --shape input=1x3x480x640 --json"}};
+            "Show a model's signatures, variables, operators and cost, or a pipeline's graph",
+            model_.around(
+                {{"--plan", &wants_plan_, "", "Also list the kernels that a run uses"},
+                 {"--graphviz", &wants_graphviz_, "", "Print a pipeline's graph for Graphviz"},
+                 inputs_.signature_argument(),
+                 inputs_.shape_argument()}),
+            {"model.tflite --plan", "model.onnx --shape input=1x3x480x640 --json",
+             "pipeline.json --graphviz"}};
   }
 
   ExitStatus run() override {
+    if (is_pipeline(model_.path)) return show_pipeline();
+    if (wants_graphviz_) refuse("--graphviz is for a pipeline file");
     const Model model = model_.load();
     std::vector<Report> reports;
     if (inputs_.signature.empty() && inputs_.shapes.empty()) {
@@ -181,6 +187,20 @@ class Inspect : public Command {
   }
 
  private:
+  ExitStatus show_pipeline() const {
+    if (wants_plan_ || !inputs_.signature.empty() || !inputs_.shapes.empty())
+      refuse("--plan, --signature and --shape are for a model, not a pipeline");
+    if (wants_graphviz_ && model_.json) refuse("give --graphviz or --json, not both");
+    const Pipeline pipeline = load_for_looking(model_.path);
+    std::ranges::for_each(pipeline.config().notices, print_notice);
+    if (wants_graphviz_) {
+      print(pipeline_graphviz(pipeline));
+    } else {
+      print(model_.json ? pipeline_json(pipeline) : pipeline_text(model_.path, pipeline));
+    }
+    return ExitStatus::kDone;
+  }
+
   Report make_report(const Model& model, const Signature& signature) const {
     const std::map<std::string, Shape> shapes = inputs_.shapes_by_name(signature);
     Report report = {signature};
@@ -229,6 +249,7 @@ class Inspect : public Command {
   ModelArguments model_;
   InputArguments inputs_;
   bool wants_plan_ = false;
+  bool wants_graphviz_ = false;
 };
 
 }  // namespace

@@ -37,8 +37,18 @@ std::string example_line(const Usage& usage, const std::string& example) {
   return fmt::format("\n  sanderling {} {}", usage.name, example);
 }
 
-void add_subcommand(CLI::App& app, const Usage& usage) {
-  CLI::App& subcommand = *app.add_subcommand(usage.name, usage.summary);
+CLI::App& group_named(CLI::App& app, const std::string& name) {
+  const auto found = app.get_subcommands([&](CLI::App* each) { return each->get_name() == name; });
+  if (!found.empty()) return *found[0];
+  return *app.add_subcommand(name, "Run a graph of models, or split one model into stages")
+              ->require_subcommand(1);
+}
+
+CLI::App* add_subcommand(CLI::App& app, const Usage& usage) {
+  const std::size_t space = usage.name.find(' ');
+  CLI::App& parent =
+      space == std::string::npos ? app : group_named(app, usage.name.substr(0, space));
+  CLI::App& subcommand = *parent.add_subcommand(usage.name.substr(space + 1), usage.summary);
   for (const Argument& argument : usage.arguments) {
     CLI::Option* option = std::visit(
         [&](auto* target) { return add(subcommand, argument, target); }, argument.target);
@@ -47,7 +57,7 @@ void add_subcommand(CLI::App& app, const Usage& usage) {
   }
   std::string footer = "Examples:";
   for (const std::string& example : usage.examples) footer += example_line(usage, example);
-  subcommand.footer(footer);
+  return subcommand.footer(footer);
 }
 
 }  // namespace
@@ -58,10 +68,11 @@ Command* parse_command_line(std::span<const std::unique_ptr<Command>> commands, 
   app.set_version_flag("--version", fmt::format("sanderling {}", version()));
   app.require_subcommand(0, 1);
   std::vector<std::string> names;
+  std::vector<const CLI::App*> parsers;
   std::string footer = "Examples:";
   for (const std::unique_ptr<Command>& command : commands) {
     const Usage usage = command->usage();
-    add_subcommand(app, usage);
+    parsers.push_back(add_subcommand(app, usage));
     names.push_back(usage.name);
     footer += example_line(usage, usage.examples.front());
   }
@@ -76,10 +87,12 @@ Command* parse_command_line(std::span<const std::unique_ptr<Command>> commands, 
     return nullptr;
   } catch (const CLI::ParseError& error) {
     if (app.get_subcommands().empty()) refuse("unknown command '{}'; {}", argv[1], advice);
-    refuse("{}; see 'sanderling {} --help'", error.what(), app.get_subcommands()[0]->get_name());
+    const std::size_t chosen = std::ranges::find_if(parsers, &CLI::App::parsed) - parsers.begin();
+    refuse("{}; see 'sanderling {} --help'", error.what(),
+           chosen < names.size() ? names[chosen] : app.get_subcommands()[0]->get_name());
   }
   for (std::size_t i = 0; i < commands.size(); ++i) {
-    if (app.got_subcommand(names[i])) return commands[i].get();
+    if (parsers[i]->parsed()) return commands[i].get();
   }
   refuse("no command was given; {} (see 'sanderling --help')", advice);
 }

@@ -18,13 +18,17 @@ Tensor WeightOverrides::apply(std::string_view name, Tensor stored) {
   if (found == weights_.end()) return stored;
   const Tensor& given = found->second;
   if (given.dtype() == stored.dtype() && given.shape() == stored.shape()) return given;
-  fail(given.dtype() == stored.dtype() ? ErrorCode::kWrongShape : ErrorCode::kWrongType,
-       "weight '{}' is {}{} in the model, and cannot be replaced by {}{}", name,
-       to_string(stored.dtype()), to_string(stored.shape()), to_string(given.dtype()),
-       to_string(given.shape()));
+  misfit_ = Error(given.dtype() == stored.dtype() ? ErrorCode::kWrongShape : ErrorCode::kWrongType,
+                  fmt::format("weight '{}' is {}{} in the model, and cannot be replaced by {}{}",
+                              name, to_string(stored.dtype()), to_string(stored.shape()),
+                              to_string(given.dtype()), to_string(given.shape())));
+  if (is_checked_) check();
+  return stored;
 }
 
-void WeightOverrides::check_names() const {
+void WeightOverrides::check() {
+  is_checked_ = true;
+  if (misfit_) throw Error(*misfit_);
   for (const auto& [name, tensor] : weights_) {
     if (known_.contains(name)) continue;
     fail(ErrorCode::kUnknownName, "the model has no weight named '{}'; it has: {:.600}", name,

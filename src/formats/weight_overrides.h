@@ -4,6 +4,7 @@
 
 #include <functional>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <string_view>
@@ -20,14 +21,17 @@ class WeightOverrides {
 
   /// Says that the file has this constant. It is for those that may be read later, or never.
   void declare(std::string_view name);
-  /// The override, or else `stored`. Throws kWrongType or kWrongShape if the two differ in those.
+  /// The override, or else `stored`. One of another type or shape is a misfit.
   Tensor apply(std::string_view name, Tensor stored);
-  /// Throws kUnknownName for an override whose name has been neither declared nor applied.
-  void check_names() const;
+  /// Call it after importing. It throws for a misfit, or for a name that has been neither declared
+  /// nor applied. From then on, apply() throws for a misfit.
+  void check();
 
  private:
   NamedWeights weights_;
   std::set<std::string, std::less<>> known_;  // Left empty if there are no overrides.
+  std::optional<Error> misfit_;  // It waits, since an importer would take it for the file's fault.
+  bool is_checked_ = false;
 };
 
 }  // namespace sanderling

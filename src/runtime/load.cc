@@ -1,4 +1,6 @@
 // From a file or bytes to a Model.
+#include "runtime/load.h"
+
 #include <array>
 
 #include "base/error.h"
@@ -42,24 +44,48 @@ struct Source {
   std::shared_ptr<const MappedFile> file = nullptr;
   std::optional<std::filesystem::path> folder = {};
   std::string name = {};
+  std::filesystem::path path = {};
+  Alterations alterations = {};
 };
 
-Model load_bytes(const FileBytes& given, const Source& source, const LoadOptions& options) {
+Model build(ModelOrigin origin, const Stop& stop) {
   const ScopedFloatMode mode(/*flush_subnormals=*/false);
+  const auto& [weights, cut] = origin.alterations;
+  // The cache knows a model by its files.
+  if (cut || !weights.empty()) origin.options.cache_folder.clear();
+  origin.bytes.overrides = std::make_shared<WeightOverrides>(weights);
+  ImportedModel imported = origin.format->import(origin.bytes, stop);
+  origin.bytes.overrides->check();
+  if (origin.file) imported.weight_files.push_back(origin.file);
+  if (cut) apply_cut(imported, *cut);
+  Recipe recipe = add_processing(imported, origin.options);
+  const auto kept = std::make_shared<const ModelOrigin>(std::move(origin));
+  const std::span<const std::byte> bytes = kept->bytes.bytes;
+  const Tensor file({DType::kUInt8, {std::ssize(bytes)}, bytes}, kept->bytes.owner);
+  return compile_model(
+      {std::string(kept->format->name), file, kept->bytes.file_name, std::move(recipe), kept},
+      std::move(imported), kept->options, stop);
+}
+
+Model load_bytes(const FileBytes& given, const Source& source, const LoadOptions& options) {
   const Stop stop(options, "loading");
   stop.check();
   const Format& format = recognize(given.bytes);
   const Tensor file = hold(given, stop);
-  ModelBytes bytes{file.bytes(), file.owner(), source.folder};
-  bytes.file_name = source.name;
-  for (const auto& [name, data] : options.external_data)
-    bytes.external_data[name] = hold(data, stop);
-  bytes.custom_operators.insert(options.custom_operators.begin(), options.custom_operators.end());
-  ImportedModel imported = format.import(bytes, stop);
-  if (source.file) imported.weight_files.push_back(source.file);
-  Recipe recipe = add_processing(imported, options);
-  return compile_model({std::string(format.name), file, source.name, std::move(recipe)},
-                       std::move(imported), options, stop);
+  ModelOrigin origin = {&format,     {file.bytes(), file.owner(), source.folder},
+                        source.file, source.path,
+                        options,     source.alterations};
+  origin.bytes.file_name = source.name;
+  for (auto& [name, data] : origin.options.external_data) {
+    const Tensor& held = origin.bytes.external_data[name] = hold(data, stop);
+    data = {held.bytes(), held.owner()};
+  }
+  origin.bytes.custom_operators.insert(options.custom_operators.begin(),
+                                       options.custom_operators.end());
+  origin.options.timeout.reset();
+  origin.options.cancel.reset();
+  origin.options.should_abort = nullptr;
+  return build(std::move(origin), stop);
 }
 
 }  // namespace
@@ -87,15 +113,33 @@ void check_load_options(const LoadOptions& options) {
 }
 
 Model load(const std::filesystem::path& path, const LoadOptions& options) {
+  return load_altered(path, options, {});
+}
+
+Model load_altered(const std::filesystem::path& path, const LoadOptions& options,
+                   const Alterations& alterations) {
   check_load_options(options);
   const auto load_file = [&] {
     const auto file = std::make_shared<const MappedFile>(path);
     // Absolute, since a deferred part may read its weights after the host has changed folder.
     std::error_code ignored;
     const std::filesystem::path folder = std::filesystem::absolute(path, ignored).parent_path();
-    return load_bytes({file->bytes(), file}, {file, folder, path.filename()}, options);
+    return load_bytes(
+        {file->bytes(), file},
+        {file, folder, path.filename(), std::filesystem::absolute(path, ignored), alterations},
+        options);
   };
   return with_context(load_file, [&] { return fmt::format("cannot load '{}'", path.string()); });
+}
+
+Model reload(const Model& model, const Alterations& alterations) {
+  const std::shared_ptr<const ModelOrigin>& origin = Model::State::of(model)->source.origin;
+  if (!origin) fail(ErrorCode::kUnsupported, "a model of processing steps alone cannot be altered");
+  ModelOrigin next = *origin;
+  for (const auto& [name, tensor] : alterations.weights) next.alterations.weights[name] = tensor;
+  if (alterations.cut) next.alterations.cut = alterations.cut;
+  return with_context([&] { return build(std::move(next), Stop()); },
+                      [&] { return fmt::format("cannot alter '{}'", origin->bytes.file_name); });
 }
 
 Model load(std::span<const std::byte> bytes, const LoadOptions& options,

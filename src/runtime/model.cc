@@ -10,14 +10,7 @@
 namespace sanderling {
 
 std::size_t Model::State::signature_index(std::string_view key) const {
-  if (key.empty() && signatures.size() == 1) return 0;
-  const auto found =
-      std::ranges::find(signatures, key.empty() ? "serving_default" : key, &Signature::key);
-  if (found != signatures.end()) return found - signatures.begin();
-  const std::string keys = quote_names(signatures, &Signature::key);
-  if (key.empty()) fail(ErrorCode::kUnknownSignature, "name one of the signatures {}", keys);
-  fail(ErrorCode::kUnknownSignature, "there is no signature '{}'; the signatures are {}", key,
-       keys);
+  return find_signature(signatures, key);
 }
 
 std::uint64_t Model::State::hash(const Stop& stop) const {

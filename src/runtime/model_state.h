@@ -14,12 +14,15 @@
 
 namespace sanderling {
 
+struct ModelOrigin;
+
 /// What a Model was made from.
 struct ModelSource {
   std::string format;
   Tensor file = {};       ///< Its bytes.
   std::string name = {};  ///< The file's, if it has one.
   Recipe recipe = {};
+  std::shared_ptr<const ModelOrigin> origin = nullptr;
 };
 
 /// Hidden by name, since a nested class would otherwise be exported with Model.

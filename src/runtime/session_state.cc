@@ -79,6 +79,7 @@ Session::State::RunScope::~RunScope() {
 
 Environment Session::State::environment() {
   Workers workers = model->workers;
+  if (own_pool) workers = {own_pool, own_pool->size()};
   if (options.threads > 0) workers.threads = std::min(workers.threads, options.threads);
   return {workers, &memory, &effects, &model->compiler, &watchers};
 }

@@ -71,6 +71,7 @@ struct [[gnu::visibility("hidden")]] Session::State {
   Variables variables;
   SessionEffects effects;
   Watchers watchers;
+  ThreadPool* own_pool = nullptr;  ///< Takes the place of the Model's. Set it before any run.
   Recorder recorder;
   Profiler profiler;  ///< This alone may be used outside exclusively().
 

@@ -127,6 +127,17 @@ Signature describe_signature(const EntryPoint& entry_point) {
   return signature;
 }
 
+std::size_t find_signature(const std::vector<Signature>& signatures, std::string_view key) {
+  if (key.empty() && signatures.size() == 1) return 0;
+  const auto found =
+      std::ranges::find(signatures, key.empty() ? "serving_default" : key, &Signature::key);
+  if (found != signatures.end()) return found - signatures.begin();
+  const std::string keys = quote_names(signatures, &Signature::key);
+  if (key.empty()) fail(ErrorCode::kUnknownSignature, "name one of the signatures {}", keys);
+  fail(ErrorCode::kUnknownSignature, "there is no signature '{}'; the signatures are {}", key,
+       keys);
+}
+
 std::size_t input_index(const Signature& signature, std::string_view name) {
   return index_of(signature.inputs, name, "input");
 }

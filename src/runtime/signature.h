@@ -22,6 +22,9 @@ TensorInfo describe_tensor(const std::string& name, const Type& type);
 /// The same tensor, known to have this shape, in which -1 is still open.
 TensorInfo with_shape(TensorInfo info, Shape shape);
 
+/// An empty key means the only signature, or else "serving_default". Throws kUnknownSignature.
+std::size_t find_signature(const std::vector<Signature>& signatures, std::string_view key);
+
 /// Both throw kUnknownName, listing the names that there are.
 std::size_t input_index(const Signature& signature, std::string_view name);
 std::size_t output_index(const Signature& signature, std::string_view name);

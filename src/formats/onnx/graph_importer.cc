@@ -34,7 +34,10 @@ GraphImporter::GraphImporter(std::shared_ptr<ModelFile> file, const GraphMessage
       path_(std::move(path)),
       builder_(builder),
       stop_(stop) {
-  for (const TensorMessage& tensor : message.initializers) initializers_[tensor.name] = &tensor;
+  for (const TensorMessage& tensor : message.initializers) {
+    initializers_[tensor.name] = &tensor;
+    file_->overrides().declare(tensor.name);
+  }
   for (const SparseTensorMessage& tensor : message.sparse_initializers) {
     sparse_initializers_[tensor.values.name] = &tensor;
   }
@@ -59,9 +62,10 @@ Value* GraphImporter::find(std::string_view name) {
   require(is_initializer(name), "nothing defines tensor '{}'", name);
   const auto load = [&] {
     TensorLoader& loader = file_->loader();
-    return builder_.constant(initializers_.contains(name)
-                                 ? loader.load(*initializers_.at(name))
-                                 : load_dense(loader, *sparse_initializers_.at(name)));
+    Tensor stored = initializers_.contains(name)
+                        ? loader.load(*initializers_.at(name))
+                        : load_dense(loader, *sparse_initializers_.at(name));
+    return builder_.constant(file_->overrides().apply(name, std::move(stored)));
   };
   Value* value = with_context(load, [&] { return fmt::format("tensor '{}'", name); });
   bind(name, value);

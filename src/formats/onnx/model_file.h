@@ -27,6 +27,7 @@ class ModelFile {
 
   const GraphMessage& graph() const { return graph_; }
   const std::vector<Property>& properties() const { return message_.properties; }
+  WeightOverrides& overrides() const { return *bytes_.overrides; }
   TensorLoader& loader() { return loader_; }
 
   /// The version of a domain that holds for this node.

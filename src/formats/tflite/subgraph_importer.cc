@@ -205,19 +205,20 @@ Value* SubgraphImporter::find(std::int64_t index) {
   if (const int variable = variable_of(index); variable >= 0) return read_variable(variable);
   if (const auto found = values_.find(index); found != values_.end()) return found->second;
   const schema::Tensor& constant = tensor(index);
-  define(index, with_context([&] { return load(constant); },
+  define(index, with_context([&] { return load(constant, tensor_name(index)); },
                              [&] { return fmt::format("tensor '{}'", tensor_name(index)); }));
   return values_.at(index);
 }
 
-Value* SubgraphImporter::load(const schema::Tensor& constant) {
+Value* SubgraphImporter::load(const schema::Tensor& constant, const std::string& name) {
   const Encoding encoding = declared_encoding(file(), constant);
   support(!constant.is_variable(), "a variable of this type, or one that no operator uses");
   std::optional<Tensor> data = kind_of(constant) == TensorKind::kComplex
                                    ? complex_data(file(), constant, source().bytes.owner)
                                    : file().data(constant);
   require(data.has_value(), "it has no data, and no earlier operator computes it");
-  return builder_.constant(*std::move(data), encoding.quantization);
+  return builder_.constant(source().bytes.overrides->apply(name, *std::move(data)),
+                           encoding.quantization);
 }
 
 void SubgraphImporter::bind(std::int64_t index, Value* value) {

@@ -82,7 +82,7 @@ class SubgraphImporter {
   Operand operand(std::int64_t index);
   /// The value of a tensor. A constant is loaded on its first use.
   Value* find(std::int64_t index);
-  Value* load(const schema::Tensor& constant);
+  Value* load(const schema::Tensor& constant, const std::string& name);
   /// Gives a tensor its value, under the quantisation that the file declares for it.
   void bind(std::int64_t index, Value* value);
   /// The same for a value that is made here, and so takes the tensor's name.
