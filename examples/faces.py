@@ -43,8 +43,9 @@ def crop(inputs: Mapping[str, Array]) -> dict[str, Array]:
     boxes = best_boxes(inputs["scores"][0, :, 1], inputs["boxes"][0]) * np.tile(size, 2)
     margins = (boxes[:, 2:] - boxes[:, :2]) / 4
     frames = boxes + np.hstack([-margins, margins])
-    crops = np.empty((len(boxes), CROP_SIZE, CROP_SIZE, 3), np.uint8)
-    for face, frame in zip(crops, frames, strict=True):
+    # YuNet takes no empty batch, so an image without faces gives one blank crop.
+    crops = np.zeros((max(len(boxes), 1), CROP_SIZE, CROP_SIZE, 3), np.uint8)
+    for face, frame in zip(crops, frames, strict=False):
         columns, rows = np.linspace(frame[:2], frame[2:], CROP_SIZE).clip(0, size - 1).astype(int).T
         face[:] = image[np.ix_(rows, columns)]
     return {"crops": crops, "boxes": boxes, "frames": frames}
