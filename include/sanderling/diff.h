@@ -92,13 +92,13 @@ struct TensorPair {
 };
 
 struct Divergence {
-  std::size_t pair = 0;  ///< Its place in Diff::pairs.
+  std::size_t pair = 0;  ///< Its place in Diff::pairs. For a missing output, the last.
   /// The operator to blame on each side. It may come before the one that computes the pair.
   SourceOperator a = {};
   SourceOperator b = {};
   /// "weights", "padding", "activation", "quantization", "saturated_range", "coarse_range",
-  /// "normalization", "channel_order", "input", "shape", "not_finite", "rounding" or "operator".
-  /// Later releases may add causes.
+  /// "normalization", "channel_order", "input", "shape", "not_finite", "swapped_outputs",
+  /// "missing_output", "rounding" or "operator". Later releases may add causes.
   std::string cause = {};
   std::string message = {};  ///< A sentence for people.
 };

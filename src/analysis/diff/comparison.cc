@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "analysis/diff/cause.h"
 #include "analysis/diff/likeness.h"
 #include "analysis/diff/matching.h"
 #include "analysis/diff/tally.h"
 #include "analysis/diff/tracer.h"
+#include "analysis/diff/verdict.h"
 #include "base/error.h"
 
 namespace sanderling {
@@ -50,6 +52,8 @@ struct [[gnu::visibility("hidden")]] Comparison::State {
   struct Findings {
     std::vector<PairTally> tallies;
     Diff diff;  ///< Without what sum_up() fills in.
+    std::optional<Divergence> missing_output;
+    std::vector<std::size_t> spoilt_samples;
 
     void notice(const std::string& text) {
       if (std::ranges::find(diff.notices, text) == diff.notices.end()) diff.notices.push_back(text);
@@ -94,12 +98,12 @@ Traces Comparison::State::run(const Inputs& inputs, Findings& next, const Stop& 
 }
 
 void Comparison::State::pair_first_sample(Pairing& pairing, Findings& next, const Stop& stop) {
-  for (Side& side : sides) side.forget_replays();
   for (const std::string& text : find_pairs(pairing, sides, feeder, options, stop))
     next.notice(text);
   std::vector<PairFacts> facts = facts_of(pairing, sides, stop);
   for (std::size_t i = 0; i < facts.size(); ++i)
     next.tallies.push_back(begin_tally(pairing, pairing.pairs()[i], std::move(facts[i]), stop));
+  next.missing_output = find_missing_output(pairing);
   next.diff.unpaired_a = pairing.size(kA) - std::ssize(facts);
   next.diff.unpaired_b = pairing.size(kB) - std::ssize(facts);
   if (std::ranges::count(pairing.pairs(), Role::kOutput, &Pair::role) == 0)
@@ -132,18 +136,20 @@ SampleDiff Comparison::State::measure(const Pairing& pairing, Findings& next, co
   Examiner examiner(sides, pairing, options.tolerance, stop);
   SampleDiff sample;
   double earlier = 0;
+  std::vector<Reading> readings;
+  std::vector<PairTally*> diverging;
   for (PairTally& tally : next.tallies) {
     const int point = pairing.trace(kA).find(tally.names[kA]);
     const int place = point == kNone ? kNone : pairing.pair_of(kA, point);
     if (place == kNone) continue;
     const Pair& pair = pairing.pairs()[place];
     const Evidence evidence = examiner.examine(place, tally.facts);
-    if (!tally.finding && evidence.measure.diverges(earlier)) {
-      // The facts name points by their places in the first sample.
-      PairFacts facts = tally.facts;
-      facts.makeups = Makeups::of(pairing, pair, stop);
-      tally.finding = explain(examiner, place, facts, evidence);
-    }
+    const bool diverges = evidence.measure.diverges(earlier);
+    readings.push_back({pair.role, &tally.facts, evidence.measure, diverges});
+    if (diverges) diverging.push_back(&tally);
+    // The makeups among the facts name points by their places in the first sample.
+    if (diverges && !tally.finding)
+      tally.finding = explain({examiner, place, Makeups::of(pairing, pair, stop), evidence});
     if (samples.empty()) {
       tally.measure = evidence.measure;
     } else {
@@ -151,6 +157,10 @@ SampleDiff Comparison::State::measure(const Pairing& pairing, Findings& next, co
     }
     earlier = std::max(earlier, evidence.measure.sums.relative_error());
     if (pair.role == Role::kOutput) add_output(sample, pairing, pair, evidence.measure.sums, stop);
+  }
+  if (spoils_the_set(readings, options.tolerance)) {
+    next.spoilt_samples.push_back(samples.size());
+    for (PairTally* tally : diverging) tally->has_spoilt_sample = true;
   }
   return sample;
 }
@@ -188,7 +198,18 @@ Diff Comparison::result() const {
   result.a = state.sides[kA].name();
   result.b = state.sides[kB].name();
   result.samples = state.samples;
+  const std::vector<std::size_t>& spoilt = state.findings.spoilt_samples;
+  result.match = spoilt.empty();
+  if (!spoilt.empty() && spoilt.size() < state.samples.size()) {
+    const std::string& name = state.samples[spoilt[0]].name;
+    result.notices.push_back(fmt::format(
+        "the outputs are far off in {} of {} samples, first in {}", spoilt.size(),
+        state.samples.size(),
+        name.empty() ? fmt::format("sample {}", spoilt[0]) : fmt::format("'{}'", name)));
+  }
   sum_up(state.findings.tallies, state.options.tolerance, result);
+  if (state.findings.missing_output && std::exchange(result.match, false))
+    result.first_divergence = state.findings.missing_output;
   return result;
 }
 

@@ -11,6 +11,8 @@ namespace {
 
 /// A relative error that float32's rounding stays within.
 constexpr double kRoundingError = 1e-5;
+/// The ratio from which two errors are of different kinds.
+constexpr double kFarLarger = 100;
 
 bool is_guess(const Pair& pair) {
   return pair.role == Role::kInner &&
@@ -37,7 +39,7 @@ std::set<int> forgotten_pairs(const Pairing& pairing, const std::vector<double>&
     const Pair& pair = pairing.pairs()[place];
     const double after = worst_after[place].value_or(1);
     const bool is_false = is_guess(pair) && after < kRoundingError &&
-                          errors[place] > std::max(100 * after, kRoundingError) &&
+                          errors[place] > std::max(kFarLarger * after, kRoundingError) &&
                           !Makeups::of(pairing, pair, stop).has_altered_weight();
     if (is_false) found.insert(place);
     for (const int before : Stretch(pairing, kA, pair).boundary())
@@ -59,7 +61,7 @@ std::set<int> misleading_pairs(const Pairing& pairing, std::array<Side, 2>& side
     std::vector<int> suspects = Stretch(pairing, side, pair).boundary();
     std::erase_if(suspects, [&](int before) {
       return !is_guess(pairing.pairs()[before]) ||
-             errors[before] < std::max(errors[place], 100 * kRoundingError);
+             errors[before] < std::max(errors[place], kFarLarger * kRoundingError);
     });
     if (suspects.empty() || !examiner.can_replay(side, pair)) continue;
     const auto twins = [&](const Pair& each) { return pairing.reals(1 - side, each, stop); };
@@ -90,7 +92,6 @@ void drop_false_pairs(Pairing& pairing, std::array<Side, 2>& sides, const Stop& 
   drop(forgotten_pairs(pairing, errors, stop), pairing, errors);
   for (int round = 0; round < kMostRounds; ++round) {
     const std::set<int> found = misleading_pairs(pairing, sides, errors, stop);
-    for (Side& side : sides) side.forget_replays();
     if (found.empty()) break;
     drop(found, pairing, errors);
   }

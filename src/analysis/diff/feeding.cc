@@ -81,8 +81,7 @@ Feeder::Feeder(const std::array<Side, 2>& sides, const DiffOptions& options)
 
 void Feeder::pair_inputs() {
   using Input = const TensorInfo&;
-  const std::function<bool(Input, Input)> rules[] = {
-      // NOLINT(modernize-avoid-c-arrays)
+  const std::vector<std::function<bool(Input, Input)>> rules = {
       [&](Input a, Input b) {
         return options_.pairs.contains(a.name) && options_.pairs.at(a.name) == b.name;
       },

@@ -14,14 +14,14 @@ namespace sanderling::diffing {
 namespace {
 
 WeightSums sums_of(const Value& constant, const Stop& stop) {
+  constexpr std::int64_t kPrime = 251;  // No axis is likely to be in step with it.
   const RealReader read(*constant.constant(), constant.encoding());
   WeightSums sums = {.count = static_cast<std::int64_t>(constant.constant()->size())};
   Poller poller(stop);
   for (std::int64_t place = 0; place < sums.count; ++place) {
     const double x = read(place);
-    if (is_ordinary(x))
-      sums +=
-          {0, x, std::abs(x), x * x * x, std::abs(x), x * static_cast<double>(place % 251) / 251};
+    const double turn = static_cast<double>(place % kPrime) / kPrime;
+    if (is_ordinary(x)) sums += {0, x, std::abs(x), x * x * x, std::abs(x), x * turn};
     poller.poll();
   }
   return sums;
@@ -80,12 +80,6 @@ int pair_before(const Pairing& pairing, std::size_t side, const Stretch::Step& s
   return kNone;
 }
 
-bool is_implied(const ops::Unary& unary, const Encoding& grid) {
-  const Interval range = interval_of(grid);
-  return unary.function == ops::Unary::Function::kClamp &&
-         unary.alpha <= range.lowest + grid.scale() && unary.beta >= range.highest - grid.scale();
-}
-
 bool is_same_function(const ops::Unary& a, const ops::Unary& b) {
   const auto is_close = [](float x, float y) {
     return x == y || (!is_ordinary(x) && !is_ordinary(y)) || std::abs(x - y) <= 1e-3 * std::abs(x);
@@ -102,6 +96,12 @@ Precision precision_of(const Encoding& encoding) {
   if (element_size(dtype) > 2) return Precision::kFloat32;
   if (element_size(dtype) == 2) return Precision::kHalf;
   return is_8_bit(dtype) ? Precision::k8Bits : Precision::k4Bits;
+}
+
+bool is_implied(const ops::Unary& unary, const Encoding& grid) {
+  const Interval range = interval_of(grid);
+  return unary.function == ops::Unary::Function::kClamp &&
+         unary.alpha <= range.lowest + grid.scale() && unary.beta >= range.highest - grid.scale();
 }
 
 WeightSums& WeightSums::operator+=(const WeightSums& other) {

@@ -15,6 +15,9 @@ enum class Precision { kExact, kFloat32, kHalf, kBFloat16, k8Bits, k4Bits };
 
 Precision precision_of(const Encoding& encoding);
 
+/// Whether the activation is a clamp that changes nothing beyond what the grid's range does.
+bool is_implied(const ops::Unary& unary, const Encoding& grid);
+
 /// Sums over constants. They do not change when the elements move, or are split among tensors.
 struct WeightSums {
   std::int64_t count = 0;

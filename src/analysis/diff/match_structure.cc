@@ -4,7 +4,7 @@
 #include <map>
 #include <optional>
 #include <set>
-#include <tuple>
+#include <span>
 
 #include "analysis/diff/likeness.h"
 #include "analysis/diff/nodes.h"
@@ -23,6 +23,8 @@ struct Descent {
   std::set<int> anchors = {};  ///< The pairs, each as its original in A.
   std::set<const Node*> products = {};
   int steps = 0;
+
+  bool operator==(const Descent&) const = default;
 };
 
 struct GroupKey {
@@ -30,7 +32,7 @@ struct GroupKey {
   std::set<int> anchors;
   auto operator<=>(const GroupKey&) const = default;
 };
-using Group = std::array<std::vector<int>, 2>;
+using Group = std::array<std::set<int>, 2>;
 
 /// The size of the weights of the point's last product, or 0.
 std::int64_t weight_count(const Point& point) {
@@ -43,29 +45,70 @@ std::int64_t weight_count(const Point& point) {
   return count;
 }
 
+/// A new pair changes only the groups just behind it, and only those are tried again.
 class StructureSearch {
  public:
-  StructureSearch(Pairing& pairing, const Stop& stop) : pairing_(pairing), stop_(stop) {}
+  StructureSearch(Pairing& pairing, const Stop& stop) : pairing_(pairing), stop_(stop) {
+    for (const std::size_t side : {kA, kB}) {
+      descents_[side].resize(pairing.size(side));
+      for (int place = 0; place < pairing.size(side); ++place) update(side, place);
+    }
+  }
 
   /// Gives whether it found any pair.
   bool advance() {
-    std::map<GroupKey, Group> groups;
-    for (const std::size_t side : {kA, kB}) add_to_groups(side, groups);
-    // Pairs change the groups behind them, so those with more products wait for the next round.
-    for (const bool by_weights : {false, true}) {
-      std::optional<int> products;
-      for (const auto& [key, group] : groups) {
-        if (products && key.products > *products) break;
-        if (by_weights ? pair_by_weights(group) : pair_by_likeness(group)) products = key.products;
+    const std::size_t known = pairing_.pairs().size();
+    if (!try_groups(untried_by_likeness_, &StructureSearch::pair_by_likeness) &&
+        !try_groups(untried_by_weights_, &StructureSearch::pair_by_weights))
+      return false;
+    for (const std::size_t side : {kA, kB}) {
+      std::set<int> pending;
+      for (const Pair& pair : std::span(pairing_.pairs()).subspan(known))
+        pending.insert(pair.points[side]);
+      while (!pending.empty()) {
+        const int place = pending.extract(pending.begin()).value();
+        const std::vector<int>& children = pairing_.point(side, place).children;
+        if (update(side, place) || !pairing_.is_free(side, place))
+          pending.insert(children.begin(), children.end());
       }
-      if (products) return true;
     }
-    return false;
+    return true;
   }
 
  private:
-  std::optional<Descent> descent_of(std::size_t side, int place,
-                                    const std::vector<std::optional<Descent>>& earlier) const {
+  /// Once a group gives a pair, those with more products wait for the next round.
+  bool try_groups(std::set<GroupKey>& untried, bool (StructureSearch::*method)(const Group&)) {
+    std::optional<int> products;
+    while (!untried.empty() && !(products && untried.begin()->products > *products)) {
+      const GroupKey key = untried.extract(untried.begin()).value();
+      if ((this->*method)(groups_[key])) products = key.products;
+    }
+    return products.has_value();
+  }
+
+  /// Moves a point to the group that it now belongs in. Gives whether its descent changed.
+  bool update(std::size_t side, int place) {
+    std::optional<Descent>& descent = descents_[side][place];
+    std::optional<Descent> next =
+        pairing_.is_free(side, place) ? descent_of(side, place) : std::nullopt;
+    if (next == descent) return false;
+    const auto is_grouped = [&] {
+      return descent && !descent->anchors.empty() && !pairing_.point(side, place).is_copy;
+    };
+    if (is_grouped()) reopen_group(*descent)[side].erase(place);
+    descent = std::move(next);
+    if (is_grouped()) reopen_group(*descent)[side].insert(place);
+    return true;
+  }
+
+  Group& reopen_group(const Descent& descent) {
+    const GroupKey key = {static_cast<int>(descent.products.size()), descent.anchors};
+    untried_by_likeness_.insert(key);
+    untried_by_weights_.insert(key);
+    return groups_[key];
+  }
+
+  std::optional<Descent> descent_of(std::size_t side, int place) const {
     const Point& point = pairing_.point(side, place);
     Descent descent;
     for (const int parent : point.parents) {
@@ -73,7 +116,7 @@ class StructureSearch {
         descent.anchors.insert(pairing_.trace(kA).original(pairing_.pairs()[pair].points[kA]));
         continue;
       }
-      const std::optional<Descent>& before = earlier[parent];
+      const std::optional<Descent>& before = descents_[side][parent];
       if (!before) return std::nullopt;
       descent.anchors.insert(before->anchors.begin(), before->anchors.end());
       descent.products.insert(before->products.begin(), before->products.end());
@@ -86,16 +129,6 @@ class StructureSearch {
         descent.steps > kMostSteps)
       return std::nullopt;
     return descent;
-  }
-
-  void add_to_groups(std::size_t side, std::map<GroupKey, Group>& groups) const {
-    std::vector<std::optional<Descent>> descents(pairing_.size(side));
-    for (int place = 0; place < pairing_.size(side); ++place) {
-      if (!pairing_.is_free(side, place)) continue;
-      const std::optional<Descent>& descent = descents[place] = descent_of(side, place, descents);
-      if (!descent || descent->anchors.empty() || pairing_.point(side, place).is_copy) continue;
-      groups[{static_cast<int>(descent->products.size()), descent->anchors}][side].push_back(place);
-    }
   }
 
   const Likeness& likeness(int a, int b) {
@@ -124,7 +157,7 @@ class StructureSearch {
   /// A gross fault leaves the values unrelated, or even the sizes different.
   bool pair_by_weights(const Group& group) {
     const auto with_weights = [&](std::size_t side, std::int64_t count) {
-      std::vector<int> found = group[side];
+      std::vector<int> found(group[side].begin(), group[side].end());
       std::erase_if(found, [&](int x) { return weight_count(pairing_.point(side, x)) != count; });
       return found;
     };
@@ -139,6 +172,10 @@ class StructureSearch {
 
   Pairing& pairing_;
   const Stop& stop_;
+  std::array<std::vector<std::optional<Descent>>, 2> descents_;  // By point.
+  std::map<GroupKey, Group> groups_;
+  std::set<GroupKey> untried_by_likeness_;
+  std::set<GroupKey> untried_by_weights_;
   std::map<std::pair<int, int>, Likeness> likenesses_;
 };
 

@@ -14,23 +14,26 @@ constexpr std::size_t kMostTried = 32;
 
 struct Outline {
   std::size_t size;
+  double band;   ///< Norms within the limit of each other lie in one band, or in neighbours.
+  double depth;  ///< From 0 to 1.
   double norm;
   int point;
-  double depth;  ///< From 0 to 1.
 
   auto operator<=>(const Outline&) const = default;
 };
 
 /// Sorted.
-std::vector<Outline> outlines_of(const Pairing& pairing, std::size_t side, const Stop& stop) {
+std::vector<Outline> outlines_of(const Pairing& pairing, std::size_t side, double limit,
+                                 const Stop& stop) {
   std::vector<Outline> outlines;
   for (int place = 0; place < pairing.size(side); ++place) {
     const Point& point = pairing.point(side, place);
     if (!pairing.is_free(side, place) || point.is_copy || point.role == Role::kInput) continue;
     const Reals reals = point.reals(stop);
     if (interval_of(reals).span() == 0) continue;
-    outlines.push_back({reals.size(), root_mean_square(reals), place,
-                        static_cast<double>(place) / pairing.size(side)});
+    const double norm = root_mean_square(reals);
+    outlines.push_back({reals.size(), std::floor(std::log(norm) / std::log(1 - limit)),
+                        static_cast<double>(place) / pairing.size(side), norm, place});
   }
   std::ranges::sort(outlines, std::less());
   return outlines;
@@ -38,10 +41,19 @@ std::vector<Outline> outlines_of(const Pairing& pairing, std::size_t side, const
 
 std::vector<Outline> worth_trying(const Outline& a, const std::vector<Outline>& in_b,
                                   double limit) {
-  const auto bound = [&](double norm) {
-    return std::ranges::lower_bound(in_b, Outline{a.size, norm, 0, 0}, std::less());
-  };
-  std::vector<Outline> near(bound(a.norm * (1 - limit)), bound(a.norm / (1 - limit)));
+  constexpr auto kReach = static_cast<std::ptrdiff_t>(kMostTried);
+  std::vector<Outline> near;
+  for (const double band : {a.band - 1, a.band, a.band + 1}) {
+    const std::ptrdiff_t middle =
+        std::ranges::lower_bound(in_b, Outline{a.size, band, a.depth}, std::less()) - in_b.begin();
+    for (auto place = std::max<std::ptrdiff_t>(middle - kReach, 0);
+         place < std::min(middle + kReach, std::ssize(in_b)); ++place) {
+      const Outline& b = in_b[place];
+      if (b.size == a.size && b.band == band &&
+          std::min(a.norm, b.norm) >= (1 - limit) * std::max(a.norm, b.norm))
+        near.push_back(b);
+    }
+  }
   std::ranges::sort(near, {}, [&](const Outline& b) { return std::abs(a.depth - b.depth); });
   near.resize(std::min(near.size(), kMostTried));
   return near;
@@ -51,8 +63,8 @@ std::vector<Outline> worth_trying(const Outline& a, const std::vector<Outline>& 
 
 void match_by_values(Pairing& pairing, double limit, const Stop& stop) {
   std::vector<std::pair<double, Pair>> candidates;
-  const std::vector<Outline> in_b = outlines_of(pairing, kB, stop);
-  for (const Outline& a : outlines_of(pairing, kA, stop)) {
+  const std::vector<Outline> in_b = outlines_of(pairing, kB, limit, stop);
+  for (const Outline& a : outlines_of(pairing, kA, limit, stop)) {
     for (const Outline& b : worth_trying(a, in_b, limit)) {
       stop.check();
       const Likeness likeness = likeness_of(pairing.point(kA, a.point), pairing.point(kB, b.point));

@@ -21,8 +21,6 @@ constexpr double kTight = 1e-3;
 constexpr double kClose = 0.1;
 constexpr double kLoose = 0.3;
 
-char letter_of(std::size_t side) { return side == kA ? 'A' : 'B'; }
-
 Method method_for(const Pairing& pairing, int a, int b, Method otherwise) {
   const bool is_named_alike =
       bare_name(pairing.point(kA, a).name) == bare_name(pairing.point(kB, b).name);
@@ -96,6 +94,22 @@ void match_outputs(Pairing& pairing, const Stop& stop) {
   }
 }
 
+/// A recorded output may have neither the model's name nor the right values.
+void match_recorded_outputs_by_shape(Pairing& pairing) {
+  const std::size_t model = pairing.trace(kA).is_recorded() ? kB : kA;
+  if (pairing.trace(model).is_recorded() || !pairing.trace(1 - model).is_recorded()) return;
+  for (const int output : free_outputs(pairing, model)) {
+    std::vector<int> alike = free_outputs(pairing, 1 - model);
+    std::erase_if(alike, [&](int x) {
+      return pairing.point(1 - model, x).tensor.shape() !=
+             pairing.point(model, output).tensor.shape();
+    });
+    if (alike.size() != 1) continue;
+    pairing.add(
+        {{model == kA ? output : alike[0], model == kA ? alike[0] : output}, Method::kStructure});
+  }
+}
+
 std::vector<Pair> namesakes(const Pairing& pairing) {
   std::vector<Pair> pairs;
   for (const auto& [name, a] : pairing.trace(kA).names) {
@@ -153,18 +167,45 @@ void put_in_order(Pairing& pairing) {
   pairing.assign(std::move(ordered));
 }
 
-/// An operator and the quantiser that alone reads its result are one quantised operator.
+/// The point that alone reads a point, or kNone.
+int only_reader(const Pairing& pairing, std::size_t side, int place) {
+  const std::vector<int>& children = pairing.point(side, place).children;
+  return children.size() == 1 ? children[0] : kNone;
+}
+
+bool is_inner_quantizer(const Point& point) {
+  return point.is_copy && point.grid.quantization && point.role == Role::kInner &&
+         std::ranges::all_of(point.nodes, [](const Node* node) { return is_quantizer(*node); });
+}
+
+bool is_clamp_within(const Point& point, const Encoding& grid) {
+  const auto is_clamp = [&](const Node* node) {
+    const auto* unary = node->op.as<ops::Unary>();
+    return unary && is_implied(*unary, grid);
+  };
+  return grid.is_per_tensor() && std::ranges::any_of(point.nodes, is_clamp) &&
+         std::ranges::all_of(point.nodes,
+                             [&](const Node* x) { return is_clamp(x) || is_copy(*x); });
+}
+
+/// An operator and the quantiser that alone reads its result are one quantised operator. Where the
+/// quantiser does the work of the other side's clamp, that clamp is its twin.
 void move_through_quantizers(Pairing& pairing) {
   std::vector<Pair> pairs = pairing.pairs();
   for (Pair& pair : pairs) {
     if (pair.method == Method::kHand || pair.role == Role::kOutput) continue;
     for (const std::size_t side : {kA, kB}) {
-      const Point& point = pairing.point(side, pair);
-      if (point.children.size() != 1 || !pairing.is_free(side, point.children[0])) continue;
-      const Point& child = pairing.point(side, point.children[0]);
-      if (child.is_copy && child.grid.quantization && child.role == Role::kInner &&
-          std::ranges::all_of(child.nodes, [](const Node* node) { return is_quantizer(*node); }))
-        pair.points[side] = point.children[0];
+      const int quantizer = only_reader(pairing, side, pair.points[side]);
+      if (quantizer == kNone || !pairing.is_free(side, quantizer) ||
+          !is_inner_quantizer(pairing.point(side, quantizer)))
+        continue;
+      const int clamp = only_reader(pairing, 1 - side, pair.points[1 - side]);
+      if (clamp != kNone &&
+          is_clamp_within(pairing.point(1 - side, clamp), pairing.point(side, quantizer).grid)) {
+        if (!pairing.is_free(1 - side, clamp)) continue;
+        pair.points[1 - side] = clamp;
+      }
+      pair.points[side] = quantizer;
     }
   }
   pairing.assign(std::move(pairs));
@@ -206,6 +247,29 @@ std::vector<std::string> lone_ends(const Pairing& pairing) {
 
 }  // namespace
 
+std::optional<Divergence> find_missing_output(const Pairing& pairing) {
+  const auto is_chosen = [](const Pair& x) {
+    return x.role == Role::kOutput && x.method == Method::kHand;
+  };
+  if (pairing.trace(kA).is_recorded() || pairing.trace(kB).is_recorded() ||
+      std::ranges::any_of(pairing.pairs(), is_chosen))
+    return std::nullopt;
+  for (const std::size_t side : {kA, kB}) {
+    const std::vector<int> outputs = free_outputs(pairing, side);
+    if (outputs.empty()) continue;
+    const Point& output = pairing.point(side, outputs[0]);
+    Divergence missing = {
+        .pair = pairing.pairs().size() - 1,
+        .cause = "missing_output",
+        .message = fmt::format("{} has no twin for {}'s output '{}'. To compare the other outputs "
+                               "alone, pair one of them by hand.",
+                               letter_of(1 - side), letter_of(side), output.name)};
+    (side == kA ? missing.a : missing.b) = output.source;
+    return missing;
+  }
+  return std::nullopt;
+}
+
 std::vector<std::string> find_pairs(Pairing& pairing, std::array<Side, 2>& sides,
                                     const Feeder& feeder, const DiffOptions& options,
                                     const Stop& stop) {
@@ -223,6 +287,7 @@ std::vector<std::string> find_pairs(Pairing& pairing, std::array<Side, 2>& sides
     match_by_values(pairing, kLoose, stop);
     match_by_structure(pairing, stop);
   }
+  match_recorded_outputs_by_shape(pairing);
   put_in_order(pairing);
   drop_false_pairs(pairing, sides, stop);
   move_through_quantizers(pairing);

@@ -2,11 +2,37 @@
 
 #include <algorithm>
 #include <cmath>
-
-#include "analysis/diff/tolerance.h"
+#include <utility>
 
 namespace sanderling::diffing {
 namespace {
+
+/// Stretches stand out only while no more than one in this many does.
+constexpr std::size_t kRarity = 4;
+/// Without a replay, an error must be this many times the tolerance, and the errors before it.
+constexpr double kLeapOverTolerance = 4;
+constexpr double kLeapOverEarlier = 8;
+
+/// Plain bytes are mostly pixels or quantised values.
+bool is_discrete(const Point& point) {
+  return precision_of(point.encoding) == Precision::kExact && !is_8_bit(point.encoding.dtype);
+}
+
+/// Reals cannot tell the largest integers apart.
+std::int64_t unequal_wide_integers(const Pair& pair, const Tensor& a, const Tensor& b) {
+  constexpr std::size_t kWidth = sizeof(std::int64_t);
+  if (!is_integer(a.dtype()) || element_size(a.dtype()) != kWidth || a.dtype() != b.dtype() ||
+      a.size() != b.size())
+    return 0;
+  std::int64_t count = 0;
+  for (std::int64_t place = 0; std::cmp_less(place, a.size()); ++place) {
+    const bool is_equal =
+        load_unaligned<std::int64_t>(a.bytes().data(), place) ==
+        load_unaligned<std::int64_t>(b.bytes().data(), pair.layout.place_in_b(place));
+    count += is_equal ? 0 : 1;
+  }
+  return count;
+}
 
 bool grids_differ(const Point& a, const Point& b) {
   if (!a.grid.is_per_tensor() || !b.grid.is_per_tensor()) return false;
@@ -62,6 +88,8 @@ std::vector<PairFacts> facts_of(const Pairing& pairing, const std::array<Side, 2
     PairFacts& facts = all.emplace_back();
     const Makeups& makeups = facts.makeups = Makeups::of(pairing, pair, stop);
     facts.precision = precision_for(pairing, pair, makeups, sides);
+    facts.is_discrete =
+        is_discrete(pairing.point(kA, pair)) && is_discrete(pairing.point(kB, pair));
     const bool differ =
         makeups_differ(makeups) || grids_differ(pairing.point(kA, pair), pairing.point(kB, pair));
     facts.stands_out = !sides[kA].recorded() && !sides[kB].recorded() &&
@@ -70,7 +98,7 @@ std::vector<PairFacts> facts_of(const Pairing& pairing, const std::array<Side, 2
     ++computed;
     unlike += facts.stands_out || makeups[kA].precision() != makeups[kB].precision() ? 1 : 0;
   }
-  if (unlike > std::max<std::size_t>(1, computed / 4)) {
+  if (unlike > std::max<std::size_t>(1, computed / kRarity)) {
     for (PairFacts& facts : all) facts.stands_out = false;
   }
   return all;
@@ -92,7 +120,8 @@ Measure& Measure::operator+=(const Measure& other) {
 bool Measure::diverges(double earlier) const {
   if (own) return *own > allowed;
   // Without a replay, only a leap in the error tells.
-  return sums.relative_error() > 4 * sums.relative(allowed) && sums.relative_error() > 8 * earlier;
+  return sums.relative_error() >
+         std::max(kLeapOverTolerance * sums.relative(allowed), kLeapOverEarlier * earlier);
 }
 
 Examiner::Examiner(std::array<Side, 2>& sides, const Pairing& pairing,
@@ -107,7 +136,12 @@ Evidence Examiner::examine(int place, const PairFacts& facts) {
   const Pair& pair = pairing_.pairs()[place];
   Evidence evidence = {{pairing_.reals(kA, pair, stop_), pairing_.reals(kB, pair, stop_)}};
   Measure& measure = evidence.measure;
-  sums_[place] = measure.sums = Sums::of(evidence.values[kA], evidence.values[kB]);
+  Sums& sums = measure.sums = Sums::of(evidence.values[kA], evidence.values[kB]);
+  sums.unequal = std::max(sums.unequal, unequal_wide_integers(pair, pairing_.point(kA, pair).tensor,
+                                                              pairing_.point(kB, pair).tensor));
+  if (facts.is_discrete && sums.unequal > 0 && sums.squared_error == 0)
+    sums.squared_error = sums.max_error = 1;  // At the least.
+  sums_[place] = sums;
   if (pair.role == Role::kInput) {
     measure.own = measure.sums.squared_error;
   } else {
@@ -120,7 +154,7 @@ Evidence Examiner::examine(int place, const PairFacts& facts) {
 }
 
 Side::IsGiven Examiner::is_given(std::size_t side) const {
-  return [this, side](int point) { return !pairing_.is_free(side, point); };
+  return [this, side](int point) { return pairing_.pair_holding(side, point) != kNone; };
 }
 
 bool Examiner::can_replay(std::size_t side, const Pair& pair) {
@@ -151,8 +185,10 @@ void Examiner::isolate(const Pair& pair, Evidence& evidence) {
     if (!again) return;
     measure.inherited = Sums::of(evidence.values[side], *again).squared_error;
     evidence.values[side] = std::move(*again);
+    measure.own = Sums::of(evidence.values[kA], evidence.values[kB]).squared_error;
+  } else {
+    measure.own = measure.sums.squared_error;
   }
-  measure.own = Sums::of(evidence.values[kA], evidence.values[kB]).squared_error;
 }
 
 std::optional<Reals> Examiner::replay(std::size_t side, const Pair& pair,
@@ -160,7 +196,7 @@ std::optional<Reals> Examiner::replay(std::size_t side, const Pair& pair,
                                       const std::optional<Swap>& swap) {
   const auto substitute = [&](int place) {
     const Point& own = pairing_.point(side, place);
-    const Pair& each = pairing_.pairs()[pairing_.pair_of(side, place)];
+    const Pair& each = pairing_.pairs()[pairing_.pair_holding(side, place)];
     if (!pairing_.have_one_size(each)) return own.tensor;
     if (own.tensor.dtype() == DType::kString) {
       const Tensor& twin = pairing_.point(1 - side, each).tensor;
@@ -170,11 +206,25 @@ std::optional<Reals> Examiner::replay(std::size_t side, const Pair& pair,
     return encode(reals, own.tensor.shape(), own.encoding, stop_);
   };
   const Point& end = pairing_.point(side, pair);
-  const std::optional<Tensor> result = sides_[side].replay(pairing_.trace(side), pair.points[side],
-                                                           is_given(side), substitute, swap, stop_);
+  const bool is_held = end.is_duplicate() && is_given(side)(end.parents[0]);
+  const std::optional<Tensor> result =
+      is_held ? substitute(end.parents[0])
+              : sides_[side].replay(pairing_.trace(side), pair.points[side], is_given(side),
+                                    substitute, swap, stop_);
   if (!result || result->size() != end.tensor.size()) return std::nullopt;
   Reals reals = reals_of(*result, end.encoding, stop_);
   return side == kA ? reals : pair.layout.to_a(std::move(reals));
+}
+
+/// The largest root mean square among the pairs before it.
+double Examiner::operand_norm(const Pair& pair) const {
+  double norm = 0;
+  const Stretch stretch(pairing_, pairing_.point(kA, pair).value ? kA : kB, pair);
+  for (const int before : stretch.boundary()) {
+    if (const std::optional<Sums>& each = sums_[before]; each && each->count > 0)
+      norm = std::max(norm, std::sqrt(each->squares_a / static_cast<double>(each->count)));
+  }
+  return norm;
 }
 
 double Examiner::allowed_squares(const Pair& pair, const PairFacts& facts,
@@ -186,28 +236,15 @@ double Examiner::allowed_squares(const Pair& pair, const PairFacts& facts,
   const Point& b = pairing_.point(kB, pair);
   const bool is_quantized = a.grid.quantization || b.grid.quantization;
   if (facts.stands_out && is_quantized) return 0;
-  // Rounding errors are in proportion to the operands, which may be far larger than the result.
+  if (facts.is_discrete && pair.role == Role::kOutput && facts.precision <= Precision::kFloat32)
+    return 0;
   const Reals& finer = evidence.values[1 - coarser_side(a, b)];
   const double result_norm =
       std::max(root_mean_square(finer), std::sqrt(sums.squares_a / std::max(count, 1.0)));
-  double operand_norm = 0;
-  const Stretch stretch(pairing_, a.value ? kA : kB, pair);
-  for (const int before : stretch.boundary()) {
-    if (const std::optional<Sums>& each = sums_[before]; each && each->count > 0)
-      operand_norm =
-          std::max(operand_norm, std::sqrt(each->squares_a / static_cast<double>(each->count)));
-  }
-  const double floor =
-      facts.precision == Precision::kExact ? 0 : 2e-7 * std::min(operand_norm, 1e3 * result_norm);
-  const int products = std::max({1, facts.makeups[kA].products, facts.makeups[kB].products});
-  double share = stretch_tolerance(facts.precision) * std::sqrt(products);
-  // Constants that a converter has folded together were rounded, and may nearly cancel.
-  if (facts.precision == Precision::kFloat32 && facts.makeups.weights_differ()) share *= 10;
-  if (facts.stands_out) share = facts.makeups.are_comparable() ? 2e-6 : 1e-5;
-  if (pair.role == Role::kInput && is_quantized) share = 0;
-  const double noise =
-      std::hypot(share * result_norm, floor, quantization_noise(a, b, facts.makeups, finer));
-  return noise * noise * count;
+  const double share = pair.role == Role::kInput && is_quantized ? 0 : arithmetic_tolerance(facts);
+  const double floor = rounding_floor(a, b, facts, operand_norm(pair), result_norm);
+  const double noise = std::hypot(share * result_norm, floor);
+  return noise * noise * count + quantization_squares(a, b, facts.makeups, evidence.values);
 }
 
 }  // namespace sanderling::diffing

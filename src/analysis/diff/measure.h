@@ -5,18 +5,10 @@
 #include <optional>
 #include <vector>
 
-#include "analysis/diff/makeup.h"
 #include "analysis/diff/side.h"
+#include "analysis/diff/tolerance.h"
 
 namespace sanderling::diffing {
-
-/// What holds of a pair in every sample.
-struct PairFacts {
-  Makeups makeups = {};
-  /// The two stretches should be the same, as nearly all others are, and yet they are not.
-  bool stands_out = false;
-  Precision precision = Precision::kExact;  ///< The one at which they may round apart.
-};
 
 /// Runs parallel to the pairs.
 std::vector<PairFacts> facts_of(const Pairing& pairing, const std::array<Side, 2>& sides,
@@ -67,6 +59,7 @@ class Examiner {
   Side::IsGiven is_given(std::size_t side) const;
   std::optional<std::size_t> side_to_replay(const Pair& pair, const PairFacts& facts);
   void isolate(const Pair& pair, Evidence& evidence);
+  double operand_norm(const Pair& pair) const;
   double allowed_squares(const Pair& pair, const PairFacts& facts, const Evidence& evidence) const;
 
   std::array<Side, 2>& sides_;

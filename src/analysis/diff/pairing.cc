@@ -32,6 +32,12 @@ void Pairing::assign(std::vector<Pair> pairs) {
   for (Pair& pair : pairs) add(std::move(pair));
 }
 
+int Pairing::pair_holding(std::size_t side, int place) const {
+  while (is_free(side, place) && point(side, place).is_duplicate())
+    place = point(side, place).parents[0];
+  return pair_of(side, place);
+}
+
 Reals Pairing::reals(std::size_t side, const Pair& pair, const Stop& stop) const {
   Reals reals = point(side, pair).reals(stop);
   return side == kB && have_one_size(pair) ? pair.layout.to_a(std::move(reals)) : reals;

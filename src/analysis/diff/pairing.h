@@ -13,6 +13,8 @@ namespace sanderling::diffing {
 /// Arrays of two go by side.
 inline constexpr std::size_t kA = 0;
 inline constexpr std::size_t kB = 1;
+inline char letter_of(std::size_t side) { return side == kA ? 'A' : 'B'; }
+
 using Traces = std::array<RunTrace, 2>;
 
 enum class Method { kHand, kName, kValues, kStructure };
@@ -42,6 +44,8 @@ class Pairing {
   const std::vector<Pair>& pairs() const { return pairs_; }
   /// The place in pairs() of the one that a point is in, or kNone.
   int pair_of(std::size_t side, int point) const { return places_[side][point]; }
+  /// Like pair_of(), but a free point that is a duplicate gives its original's pair.
+  int pair_holding(std::size_t side, int point) const;
   bool is_free(std::size_t side, int point) const { return pair_of(side, point) == kNone; }
 
   /// It does nothing if either point is taken or is kNone. Recorded integers take on the

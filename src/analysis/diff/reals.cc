@@ -10,6 +10,9 @@ namespace sanderling::diffing {
 namespace {
 
 constexpr double kEndless = std::numeric_limits<double>::infinity();
+constexpr double kHuge = 1e9;
+/// The relative error within which two huge values are the same.
+constexpr double kHugeRounding = 1e-6;
 
 }  // namespace
 
@@ -48,7 +51,7 @@ Tensor encode(const Reals& reals, const Shape& shape, const Encoding& encoding, 
   return tensor;
 }
 
-bool is_ordinary(double x) { return std::abs(x) < 1e9; }
+bool is_ordinary(double x) { return std::abs(x) < kHuge; }
 
 Interval interval_of(const Reals& reals) {
   Interval interval = {kEndless, -kEndless};
@@ -66,6 +69,13 @@ Interval interval_of(const Encoding& encoding) {
   return {real(range.lowest), real(range.highest)};
 }
 
+Reals clipped(Reals reals, const Encoding& grid) {
+  if (!grid.is_per_tensor()) return reals;
+  const Interval range = interval_of(grid);
+  for (double& x : reals) x = std::clamp(x, range.lowest, range.highest);
+  return reals;
+}
+
 double root_mean_square(const Reals& reals) {
   double squares = 0;
   for (const double x : reals) squares += is_ordinary(x) ? x * x : 0;
@@ -76,14 +86,14 @@ Sums Sums::of(const Reals& a, const Reals& b) {
   Sums sums = {.count = std::ssize(a)};
   if (a.size() != b.size()) return {.squared_error = kEndless, .max_error = kEndless};
   for (std::size_t i = 0; i < a.size(); ++i) {
-    if (!is_ordinary(a[i]) || !is_ordinary(b[i])) {
-      if (a[i] == b[i] || (std::isnan(a[i]) && std::isnan(b[i]))) continue;
-      if (!std::isfinite(a[i]) || !std::isfinite(b[i])) {
-        sums.squared_error = sums.max_error = kEndless;
-        continue;
-      }
+    if (std::isnan(a[i]) && std::isnan(b[i])) continue;
+    sums.unequal += a[i] == b[i] ? 0 : 1;
+    if (!std::isfinite(a[i]) || !std::isfinite(b[i])) {
+      if (a[i] != b[i]) sums.squared_error = sums.max_error = kEndless;
+      continue;
     }
     const double error = std::abs(a[i] - b[i]);
+    if (!is_ordinary(a[i]) && error <= kHugeRounding * std::abs(a[i])) continue;
     sums.squares_a += a[i] * a[i];
     sums.squares_b += b[i] * b[i];
     sums.products += a[i] * b[i];
@@ -95,6 +105,7 @@ Sums Sums::of(const Reals& a, const Reals& b) {
 
 Sums& Sums::operator+=(const Sums& other) {
   count += other.count;
+  unequal += other.unequal;
   squares_a += other.squares_a;
   squares_b += other.squares_b;
   products += other.products;
@@ -107,6 +118,11 @@ double Sums::relative(double squares) const {
   if (squares == 0 || std::isinf(squares)) return squares;
   const double norm = squares_a > 0 ? squares_a : squares_b;
   return norm > 0 ? std::sqrt(squares / norm) : 0;
+}
+
+double Sums::unequal_share() const {
+  if (std::isinf(squared_error)) return 1;
+  return unequal == 0 ? 0 : static_cast<double>(unequal) / static_cast<double>(count);
 }
 
 Distance Sums::distance() const {

@@ -42,10 +42,12 @@ struct Interval {
 Interval interval_of(const Reals& reals);
 /// What an encoding with one scale can stand for.
 Interval interval_of(const Encoding& encoding);
+/// Unchanged, unless the encoding has one scale.
+Reals clipped(Reals reals, const Encoding& grid);
 double root_mean_square(const Reals& reals);
 
-/// What a Distance comes from, over any number of samples. Where both sides hold the same value and
-/// it is not ordinary, it is left out: it would drown the rest.
+/// What a Distance comes from, over any number of samples. Where both sides hold nearly the same
+/// value and it is not ordinary, it is left out: it would drown the rest.
 struct Sums {
   std::int64_t count = 0;
   double squares_a = 0;
@@ -53,6 +55,7 @@ struct Sums {
   double products = 0;
   double squared_error = 0;  ///< Infinite if the sizes differ, or a NaN or infinity does.
   double max_error = 0;
+  std::int64_t unequal = 0;
 
   static Sums of(const Reals& a, const Reals& b);
   Sums& operator+=(const Sums& other);
@@ -60,6 +63,8 @@ struct Sums {
   /// A sum of squares as a norm, and as a share of A's: of B's where A is all zeros.
   double relative(double squares) const;
   double relative_error() const { return relative(squared_error); }
+  /// It is 1 if the sizes differ.
+  double unequal_share() const;
   Distance distance() const;
 };
 

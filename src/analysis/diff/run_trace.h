@@ -37,6 +37,8 @@ struct Point {
   bool is_copy = false;                        ///< Of its one parent.
   int products = 0;                            ///< Among its nodes.
 
+  /// Whether it is a further result of its parent's operator, with the same bytes.
+  bool is_duplicate() const { return is_copy && nodes.empty(); }
   Reals reals(const Stop& stop) const { return reals_of(tensor, encoding, stop); }
 };
 

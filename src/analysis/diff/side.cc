@@ -76,11 +76,14 @@ RunTrace Side::run(std::span<const Tensor> inputs, std::int64_t memory_limit, co
 
 Segment& Side::segment_for(const RunTrace& trace, int point, const IsGiven& is_given) {
   const Point& end = trace.points[point];
-  const auto known = replays_.find(end.name);
-  if (known != replays_.end() && known->second.segment.outputs()[0] == end.value)
-    return known->second.segment;
-  if (known != replays_.end()) replays_.erase(known);
-  Replay replay = {trace.frames[end.frame].owner, cut_out(trace, point, is_given)};
+  Segment fresh = cut_out(trace, point, is_given);
+  // What was compiled serves until the graph changes, or the points that are given.
+  if (const auto known = replays_.find(end.name); known != replays_.end()) {
+    Segment& old = known->second.segment;
+    if (old.outputs() == fresh.outputs() && old.inputs() == fresh.inputs()) return old;
+    replays_.erase(known);
+  }
+  Replay replay = {trace.frames[end.frame].owner, std::move(fresh)};
   return replays_.emplace(end.name, std::move(replay)).first->second.segment;
 }
 

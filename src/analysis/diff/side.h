@@ -51,8 +51,6 @@ class Side {
   std::optional<Tensor> replay(const RunTrace& trace, int point, const IsGiven& is_given,
                                const Substitute& substitute, const std::optional<Swap>& swap,
                                const Stop& stop);
-  /// Call it when the points that are given have changed.
-  void forget_replays() { replays_.clear(); }
 
  private:
   struct Replay {

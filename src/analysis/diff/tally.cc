@@ -5,7 +5,7 @@
 #include <functional>
 #include <numeric>
 
-#include "analysis/diff/tolerance.h"
+#include "analysis/diff/verdict.h"
 
 namespace sanderling::diffing {
 namespace {
@@ -33,7 +33,7 @@ TensorPair report_of(const PairTally& tally, double earlier) {
     report.inherited_error = sums.relative(measure.inherited);
   }
   report.tolerance = sums.relative(measure.allowed);
-  report.diverges = measure.diverges(earlier);
+  report.diverges = measure.diverges(earlier) || tally.has_spoilt_sample;
   if (report.range && measure.finer_values && sums.count > 0) {
     RangeUse& range = *report.range;
     const double covered = std::min(measure.finer_values->highest, range.highest) -
@@ -42,24 +42,6 @@ TensorPair report_of(const PairTally& tally, double earlier) {
     range.used = std::max(covered, 0.0) / (range.highest - range.lowest);
   }
   return report;
-}
-
-/// Outputs agree within their own tolerance. If no pair diverges, rounding may have added up.
-bool outputs_match(const std::vector<PairTally>& tallies, const Diff& diff,
-                   std::optional<double> tolerance) {
-  Precision coarsest = Precision::kExact;
-  for (const PairTally& tally : tallies) {
-    coarsest = std::max({coarsest, tally.facts.precision, tally.facts.makeups[kA].of_values,
-                         tally.facts.makeups[kB].of_values});
-  }
-  const bool is_clean = std::ranges::none_of(diff.pairs, &TensorPair::diverges);
-  if (std::ranges::count(diff.pairs, "output", &TensorPair::role) == 0) return is_clean;
-  return std::ranges::all_of(diff.pairs, [&](const TensorPair& pair) {
-    const bool is_exact = !is_float(pair.a.dtype) && pair.tolerance == 0;
-    const double added = is_clean && !is_exact ? model_tolerance(coarsest) : 0;
-    return pair.role != "output" ||
-           pair.distance.relative_error <= tolerance.value_or(pair.tolerance + added);
-  });
 }
 
 Divergence blame_plainly(const Diff& diff, std::size_t place, const char* cause,
@@ -112,8 +94,10 @@ void add_output(SampleDiff& sample, const Pairing& pairing, const Pair& pair, co
 void sum_up(const std::vector<PairTally>& tallies, std::optional<double> tolerance, Diff& diff) {
   double earlier = 0;
   std::vector<double> added;
+  std::vector<Reading> readings;
   for (const PairTally& tally : tallies) {
     const TensorPair& pair = diff.pairs.emplace_back(report_of(tally, earlier));
+    readings.push_back({tally.pair.role, &tally.facts, tally.measure, pair.diverges});
     const double error = pair.distance.relative_error;
     added.push_back(pair.own_error.value_or(error > earlier ? error - earlier : 0));
     earlier = std::max(earlier, error);
@@ -125,7 +109,7 @@ void sum_up(const std::vector<PairTally>& tallies, std::optional<double> toleran
   diff.ranking.resize(added.size());
   std::iota(diff.ranking.begin(), diff.ranking.end(), 0);
   std::ranges::stable_sort(diff.ranking, std::greater(), [&](std::size_t i) { return added[i]; });
-  diff.match = outputs_match(tallies, diff, tolerance);
+  diff.match = diff.match && outputs_agree(readings, tolerance);
   if (diff.match || diff.first_divergence) return;
   diff.first_divergence =
       blame_plainly(diff, diff.ranking[0], "rounding",

@@ -21,6 +21,7 @@ struct PairTally {
   TensorPair report;  ///< With what the first sample alone decides.
   Measure measure = {};
   std::optional<Divergence> finding = {};  ///< From the first sample in which it diverged.
+  bool has_spoilt_sample = false;          ///< It diverged in a sample that spoils the set.
 };
 
 PairTally begin_tally(const Pairing& pairing, const Pair& pair, PairFacts facts, const Stop& stop);
@@ -29,7 +30,8 @@ PairTally begin_tally(const Pairing& pairing, const Pair& pair, PairFacts facts,
 void add_output(SampleDiff& sample, const Pairing& pairing, const Pair& pair, const Sums& sums,
                 const Stop& stop);
 
-/// Fills in the pairs, the ranking and the verdict.
+/// Fills in the pairs, the ranking and the first divergence. It clears `match` if the outputs
+/// differ over all the samples.
 void sum_up(const std::vector<PairTally>& tallies, std::optional<double> tolerance, Diff& diff);
 
 }  // namespace sanderling::diffing

@@ -53,8 +53,9 @@ std::string verdict(const Diff& diff) {
   std::string text = diff.match ? "The outputs match.\n" : "The outputs differ.\n";
   if (const std::optional<Divergence>& divergence = diff.first_divergence) {
     const TensorPair& pair = diff.pairs[divergence->pair];
-    text += paragraph(divergence->message) +
-            paragraph(fmt::format("The error begins at pair {} (cause: {}).", divergence->pair,
+    text += paragraph(divergence->message);
+    if (divergence->cause == "missing_output") return text;  // It is in no pair.
+    text += paragraph(fmt::format("The error begins at pair {} (cause: {}).", divergence->pair,
                                   divergence->cause)) +
             blamed_side('A', divergence->a, pair.a) + blamed_side('B', divergence->b, pair.b);
   }

@@ -4,6 +4,7 @@ const ERROR_DECADES = 9;
 
 const pairs = report.pairs.map((pair, place) => ({ ...pair, place }));
 const divergence = report.first_divergence;
+const isLocated = divergence !== null && divergence.cause !== "missing_output";
 const isClassified = (sample) => sample.class_a !== null && sample.class_b !== null;
 const isFlipped = (sample) => isClassified(sample) && sample.class_a !== sample.class_b;
 const typeOf = (pair) => (pair.role === "input" ? "" : pair.a.type || pair.b.type);
@@ -34,7 +35,8 @@ function showVerdict() {
   setChildren("outcome", [report.match ? "The outputs match" : "The outputs differ"]);
   setChildren("notices", report.notices.map((notice) => element("p", {}, [`Notice: ${notice}`])));
   byId("notices").hidden = report.notices.length === 0;
-  byId("message").hidden = byId("blame").hidden = !divergence;
+  byId("message").hidden = !divergence;
+  byId("blame").hidden = !isLocated;
   if (!divergence) return;
   setChildren("message", [divergence.message]);
   const place = (side) => operatorText(side) || side.tensor;
@@ -58,7 +60,7 @@ function drawDepth() {
   depth.dots(pairs.map((pair) => [pair.place, pair.relative_error]), "var(--color-0)", size - 2);
   depth.dots(pairs.filter((pair) => pair.own_error !== null && !pair.diverges).map(ownPoint), "var(--color-1)", size);
   depth.dots(pairs.filter((pair) => pair.diverges).map(ownPoint), "var(--bad)", size + 3);
-  if (divergence) markPlace(depth, divergence.pair, "The error begins here", depth.bottom - 8);
+  if (isLocated) markPlace(depth, divergence.pair, "The error begins here", depth.bottom - 8);
   if (chosenPair) depth.ring([chosenPair.place, chosenPair.relative_error]);
 }
 
