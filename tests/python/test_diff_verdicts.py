@@ -35,7 +35,9 @@ def test_good_samples_do_not_make_up_for_a_wrong_one():
     for options in ({}, {"tolerance": 0.1}):
         result = compare(a, b, samples, **options)
         assert verdict(result) == (False, "activation")
-        assert result.notices == ("the outputs are far off in 1 of 21 samples, first in 'sample_20'",)
+        assert result.notices == (
+            "the outputs are far off in 1 of 21 samples, first in 'sample_20'",
+        )
 
 
 def rounded(last, step):
@@ -235,3 +237,9 @@ def test_another_runtimes_coarse_sigmoid_raises_no_alarm():
     recorded = onnx_tensors(onnx.load_from_string(model), inputs)
     assert sl.diff(model, inputs | recorded).match
     assert not sl.diff(model, inputs | {"y": recorded["y"] * np.float32(1.1)}).match
+
+
+def test_weights_that_are_scaled_later_are_not_called_different(corpus, tmp_path):
+    source, twin = corpus / "onnx/dtln_1.onnx", tmp_path / "twin.onnx"
+    save_dynamic(source, twin)
+    assert verdict(sl.diff(source, twin, tolerance=0.01)) == (False, "quantization")

@@ -27,13 +27,19 @@ WeightSums sums_of(const Value& constant, const Stop& stop) {
   return sums;
 }
 
+bool has_unit_scales(const Encoding& encoding) {
+  return encoding.quantization &&
+         std::ranges::all_of(encoding.quantization->scales, [](float scale) { return scale == 1; });
+}
+
 void add_weights(const Stretch::Step& step, Makeup& makeup, const Stop& stop) {
   for (const Value* input : step.node->inputs) {
     if (!input || !input->constant()) continue;
-    if (!is_float(input->dtype()) && !input->type().is_quantized()) {
-      // ONNX's dynamic quantisation leaves weights as plain bytes, and scales them later.
-      if (!is_8_bit(input->dtype()) || std::cmp_less(input->constant()->size(), kSmallTensor))
-        continue;
+    const bool is_plain = !is_float(input->dtype()) && !input->type().is_quantized();
+    const bool is_large = std::cmp_greater_equal(input->constant()->size(), kSmallTensor);
+    if (is_plain && !(is_8_bit(input->dtype()) && is_large)) continue;
+    // ONNX's dynamic quantisation leaves weights as bytes without a scale, and scales the sums.
+    if (is_plain || (is_large && has_unit_scales(input->encoding()))) {
       makeup.has_unscaled_weights = true;
       makeup.of_weights = std::max(makeup.of_weights, Precision::k8Bits);
     }
@@ -156,6 +162,15 @@ double Makeup::weight_rounding() const {
   for (const Weight& weight : weights)
     bound += static_cast<double>(weight.sums.count) * weight.sums.largest;
   return bound * kHalfSteps[static_cast<std::size_t>(of_weights)];
+}
+
+bool Makeup::has_gates() const {
+  const auto has = [&](ops::Unary::Function function) {
+    return std::ranges::any_of(activations,
+                               [&](const Activation& x) { return x.unary.function == function; });
+  };
+  return has_recurrence ||
+         (has(ops::Unary::Function::kSigmoid) && has(ops::Unary::Function::kTanh));
 }
 
 Makeups Makeups::of(const Pairing& pairing, const Pair& pair, const Stop& stop) {

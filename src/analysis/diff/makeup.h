@@ -69,6 +69,8 @@ struct Makeup {
   static Makeup of(const Pairing& pairing, std::size_t side, const Pair& pair, const Stop& stop);
   /// By how much rounding to its precision may have changed the sum of the weights' magnitudes.
   double weight_rounding() const;
+  /// Whether it has a recurrent cell, whole or spelled out.
+  bool has_gates() const;
   Precision precision() const { return std::max(of_weights, of_values); }
 };
 

@@ -8,6 +8,7 @@
 
 #include "analysis/diff/likeness.h"
 #include "analysis/diff/nodes.h"
+#include "ops/elementwise.h"
 
 namespace sanderling::diffing {
 namespace {
@@ -17,12 +18,15 @@ constexpr std::size_t kMostProducts = 3;
 constexpr std::size_t kMostAnchors = 16;
 constexpr int kMostSteps = 24;
 constexpr double kMostUnlikeness = 0.9;
+/// After a fault, a point may by chance be more like its twin's activation than like its twin.
+constexpr double kLoneActivationPenalty = 0.15;
 
 /// How a free point follows from the pairs before it.
 struct Descent {
   std::set<int> anchors = {};  ///< The pairs, each as its original in A.
   std::set<const Node*> products = {};
   int steps = 0;
+  bool is_activated = false;
 
   bool operator==(const Descent&) const = default;
 };
@@ -120,10 +124,12 @@ class StructureSearch {
       if (!before) return std::nullopt;
       descent.anchors.insert(before->anchors.begin(), before->anchors.end());
       descent.products.insert(before->products.begin(), before->products.end());
+      descent.is_activated |= before->is_activated;
       descent.steps = std::max(descent.steps, before->steps + 1);
     }
     for (const Node* node : point.nodes) {
       if (is_product(*node)) descent.products.insert(node);
+      descent.is_activated |= node->op.as<ops::Unary>() != nullptr;
     }
     if (descent.products.size() > kMostProducts || descent.anchors.size() > kMostAnchors ||
         descent.steps > kMostSteps)
@@ -138,15 +144,23 @@ class StructureSearch {
     return known->second;
   }
 
+  /// A quantised range may do an activation's work.
+  bool has_lone_activation(int a, int b) const {
+    return descents_[kA][a]->is_activated != descents_[kB][b]->is_activated &&
+           !pairing_.point(kA, a).grid.quantization && !pairing_.point(kB, b).grid.quantization;
+  }
+
   /// Takes the best pair only. A tie goes to the later points.
   bool pair_by_likeness(const Group& group) {
     std::optional<Pair> best;
-    double least = kMostUnlikeness;
+    double least = kMostUnlikeness + kLoneActivationPenalty;
     for (const int a : group[kA]) {
       for (const int b : group[kB]) {
         const Likeness& found = likeness(a, b);
-        if (!(found.unlikeness() <= least)) continue;
-        least = found.unlikeness();
+        const double cost =
+            found.unlikeness() + (has_lone_activation(a, b) ? kLoneActivationPenalty : 0);
+        if (!(found.unlikeness() <= kMostUnlikeness && cost <= least)) continue;
+        least = cost;
         best = Pair{{a, b}, Method::kStructure, found.layout};
       }
     }

@@ -163,7 +163,14 @@ bool Examiner::can_replay(std::size_t side, const Pair& pair) {
 
 /// The finer side takes the other's values without rounding them.
 std::optional<std::size_t> Examiner::side_to_replay(const Pair& pair, const PairFacts& facts) {
-  const std::size_t finer = facts.makeups[kB].precision() < facts.makeups[kA].precision() ? kB : kA;
+  const auto coarseness = [&](std::size_t side) {
+    Precision of_operands = Precision::kExact;
+    for (const int before : Stretch(pairing_, side, pair).boundary())
+      of_operands = std::max(of_operands,
+                             precision_of(pairing_.point(side, pairing_.pairs()[before]).encoding));
+    return std::pair(facts.makeups[side].precision(), of_operands);
+  };
+  const std::size_t finer = coarseness(kB) < coarseness(kA) ? kB : kA;
   for (const std::size_t side : {finer, 1 - finer}) {
     if (can_replay(side, pair)) return side;
   }

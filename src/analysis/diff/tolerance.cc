@@ -49,8 +49,7 @@ double arithmetic_tolerance(const PairFacts& facts) {
   double share = stretch_tolerance(facts.precision) *
                  std::sqrt(std::max({1, makeups[kA].products, makeups[kB].products}));
   if (facts.precision == Precision::kFloat32 && makeups.weights_differ()) share *= kForFolding;
-  if (facts.precision > Precision::kFloat32 &&
-      (makeups[kA].has_recurrence || makeups[kB].has_recurrence))
+  if (facts.precision > Precision::kFloat32 && (makeups[kA].has_gates() || makeups[kB].has_gates()))
     share *= kForGates;
   return std::min(share, model_tolerance(facts.precision));
 }
@@ -58,14 +57,11 @@ double arithmetic_tolerance(const PairFacts& facts) {
 double rounding_floor(const Point& a, const Point& b, const PairFacts& facts, double operand_norm,
                       double result_norm) {
   constexpr double kFloat32Unit = 2e-7;
-  constexpr double kHalfUnit = 1e-3;
   // Rounding errors are in proportion to the operands, which may be this much larger than the
   // result.
   constexpr double kMostCancelled = 1e3;
   if (facts.precision == Precision::kExact) return 0;
-  const bool is_half = facts.precision == Precision::kHalf && !facts.stands_out;
-  const double floor =
-      (is_half ? kHalfUnit : kFloat32Unit) * std::min(operand_norm, kMostCancelled * result_norm);
+  const double floor = kFloat32Unit * std::min(operand_norm, kMostCancelled * result_norm);
   // Other runtimes approximate a sigmoid to within a share of its whole range.
   const bool is_approximated = (!a.value || !b.value) && (facts.makeups[kA].has_fixed_range ||
                                                           facts.makeups[kB].has_fixed_range);

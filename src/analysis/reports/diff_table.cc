@@ -55,8 +55,9 @@ std::string verdict(const Diff& diff) {
     const TensorPair& pair = diff.pairs[divergence->pair];
     text += paragraph(divergence->message);
     if (divergence->cause == "missing_output") return text;  // It is in no pair.
-    text += paragraph(fmt::format("The error begins at pair {} (cause: {}).", divergence->pair,
-                                  divergence->cause)) +
+    text += paragraph(fmt::format("The error {} at pair {} (cause: {}).",
+                                  divergence->cause == "rounding" ? "grows most" : "begins",
+                                  divergence->pair, divergence->cause)) +
             blamed_side('A', divergence->a, pair.a) + blamed_side('B', divergence->b, pair.b);
   }
   return text;
@@ -155,10 +156,11 @@ std::string error_across(std::vector<SampleDiff> samples) {
   const std::size_t count = samples.size();
   const double median =
       (samples[(count - 1) / 2].relative_error + samples[count / 2].relative_error) / 2;
-  return paragraph(fmt::format("Output error across {}: least {}, median {}, most {} (in '{}').",
+  const SampleDiff& worst = samples.back();
+  return paragraph(fmt::format("Output error across {}: least {}, median {}, most {}{}.",
                                counted(count, "sample"), error_text(samples[0].relative_error),
-                               error_text(median), error_text(samples.back().relative_error),
-                               samples.back().name));
+                               error_text(median), error_text(worst.relative_error),
+                               worst.name.empty() ? "" : fmt::format(" (in '{}')", worst.name)));
 }
 
 std::string samples_section(const Diff& diff, std::size_t rows) {

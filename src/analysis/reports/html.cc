@@ -23,9 +23,11 @@ constexpr std::string_view kSharedScript =
 constexpr std::string_view kProfileBody =
 #include "analysis/reports/pages/profile.html.inc"
     ;
+constexpr std::string_view kTimelineScript =
+#include "analysis/reports/pages/timeline.js.inc"
+    ;
 constexpr std::string_view kProfileScript =
 #include "analysis/reports/pages/profile.js.inc"
-#include "analysis/reports/pages/timeline.js.inc"
     ;
 constexpr std::string_view kDiffBody =
 #include "analysis/reports/pages/diff.html.inc"
@@ -67,7 +69,9 @@ std::string page_of(std::string_view body, std::string_view script, std::string_
 }  // namespace
 
 std::string to_html(const Profile& profile) {
-  return page_of(kProfileBody, kProfileScript, to_json(profile));
+  // A class must be defined before the script that uses it runs.
+  return page_of(kProfileBody, std::string(kTimelineScript).append(kProfileScript),
+                 to_json(profile));
 }
 
 std::string to_html(const Diff& diff) { return page_of(kDiffBody, kDiffScript, to_json(diff)); }

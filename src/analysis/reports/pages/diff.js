@@ -60,7 +60,7 @@ function drawDepth() {
   depth.dots(pairs.map((pair) => [pair.place, pair.relative_error]), "var(--color-0)", size - 2);
   depth.dots(pairs.filter((pair) => pair.own_error !== null && !pair.diverges).map(ownPoint), "var(--color-1)", size);
   depth.dots(pairs.filter((pair) => pair.diverges).map(ownPoint), "var(--bad)", size + 3);
-  if (isLocated) markPlace(depth, divergence.pair, "The error begins here", depth.bottom - 8);
+  if (isLocated) markPlace(depth, divergence.pair, divergence.cause === "rounding" ? "Adds the most" : "The error begins here", depth.top + 12);
   if (chosenPair) depth.ring([chosenPair.place, chosenPair.relative_error]);
 }
 

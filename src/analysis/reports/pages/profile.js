@@ -75,8 +75,8 @@ function makeStepTable() {
   const columns = [
     { title: "#", width: 52, value: (step) => step.place, format: String, hint: "The order in which they first ran" },
     { title: "Operator", value: (step) => step.name },
-    { title: "Type", width: 190, value: (step) => [step.type, ...step.operators.slice(1).map(({ type }) => type)].join(" + "), keyed: true },
-    { title: "Kernel", width: 140, value: (step) => step.kernel },
+    { title: "Type", width: 178, value: (step) => [step.type, ...step.operators.slice(1).map(({ type }) => type)].join(" + "), keyed: true },
+    { title: "Kernel", width: 168, value: (step) => step.kernel },
     { title: "Output", width: 124, value: (step) => step.outputs[0]?.shape.join("×") ?? "" },
     { title: "Count", width: 66, value: (step) => step.count, format: whole },
     { title: "Median", width: 84, value: (step) => step.median_ms, format: duration },
