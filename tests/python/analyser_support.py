@@ -74,3 +74,8 @@ def slow_model(path):
     nodes = [make_node("MatMul", [f"x{i}", "x0"], [f"x{i + 1}"]) for i in range(500)]
     shape = [1024, 1024]
     return save_model(path, nodes, [value("x0", shape)], [value("x500", shape)])
+
+
+def verdict(diff):
+    """Whether the outputs match, and the cause of the first divergence or None."""
+    return diff.match, diff.first_divergence and diff.first_divergence.cause

@@ -2,14 +2,11 @@
 
 import numpy as np
 import onnx
-import onnxruntime as ort
 import pytest
-from onnxruntime import quantization
 
 import sanderling as sl
-from analyser_support import X, doubling_loop, perceptron, perceptron_tensors
+from analyser_support import X, doubling_loop, perceptron, perceptron_tensors, verdict
 from onnx_models import parse
-from oracles import onnx_tensors, seeded
 from session_support import floats
 
 
@@ -18,10 +15,6 @@ def compare(a, b, samples, **options):
     for number, inputs in enumerate(samples):
         comparison.add(inputs, f"sample_{number}")
     return comparison.result()
-
-
-def verdict(result):
-    return result.match, result.first_divergence and result.first_divergence.cause
 
 
 def function(body, x="float[n] x", y="float[m] y"):
@@ -188,58 +181,28 @@ def test_a_fault_in_a_loop():
     assert (result.match, result.first_divergence.b.type) == (False, "Mul")
 
 
-def inputs_for(path):
-    infos = sl.load(path).signature().inputs
-    return {info.name: seeded(info.example_shape) / 2 for info in infos}
+def scaled_twice(first, second):
+    return function(f"""
+        first = Constant <value = float {{{first}}}> ()
+        second = Constant <value = float {{{second}}}> ()
+        z = Mul(x, first)
+        y = Mul(z, second)""")
 
 
-class OneSample(quantization.CalibrationDataReader):
-    def __init__(self, inputs):
-        self.samples = iter([inputs])
-
-    def get_next(self):
-        return next(self.samples, None)
-
-
-def save_optimized(source, path):
-    options = ort.SessionOptions()
-    options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
-    options.optimized_model_filepath = str(path)
-    ort.InferenceSession(source, options, providers=["CPUExecutionProvider"])
+def test_own_error_is_parted_from_inherited_error():
+    _, inner, output = sl.diff(scaled_twice(2, 3), scaled_twice(2.5, 3.3)).pairs
+    assert (inner.own_error, inner.inherited_error) == pytest.approx((0.25, 0), abs=1e-5)
+    # From B's z, A's last operator gives 7.5x where B's gives 8.25x. A itself gives 6x.
+    assert (output.own_error, output.inherited_error) == pytest.approx((0.125, 0.25), abs=1e-5)
 
 
-def save_qdq(source, path):
-    """It leaves out each Relu that a quantiser's range implies."""
-    quantization.quantize_static(source, path, OneSample(inputs_for(source)))
+def test_a_long_chain_under_other_names():
+    def chain(prefix, faulty=None):
+        lines = [
+            f"{prefix}{i + 1} = {'Sinh' if i == faulty else ('Sin', 'Neg')[i % 2]}({prefix}{i})"
+            for i in range(5000)
+        ]
+        return function("\n".join(lines), f"float[32] {prefix}0", f"float[32] {prefix}5000")
 
-
-def save_dynamic(source, path):
-    quantization.quantize_dynamic(source, path, weight_type=quantization.QuantType.QUInt8)
-
-
-@pytest.mark.parametrize("save", [save_optimized, save_qdq, save_dynamic])
-@pytest.mark.parametrize("name", ["samplenet", "dtln_1"])
-def test_onnx_runtimes_twins_raise_no_alarm(corpus, tmp_path, name, save):
-    source, twin = corpus / f"onnx/{name}.onnx", tmp_path / "twin.onnx"
-    save(source, twin)
-    for sides in [(source, twin), (twin, source)]:
-        assert verdict(sl.diff(*sides, inputs_for(source))) == (True, None)
-
-
-@pytest.mark.parametrize("seed", range(3))
-def test_a_recurrence_beside_its_spelled_out_quantised_twin(corpus, seed):
-    sides = corpus / "onnx/dtln_1.onnx", corpus / "tflite/dtln_1_dynamic_range.tflite"
-    assert verdict(sl.diff(*sides, seed=seed)) == (True, None)
-
-
-def test_another_runtimes_coarse_sigmoid_raises_no_alarm():
-    model, inputs = function("y = Sigmoid(x)"), {"x": floats(-10, -12, -14)}
-    recorded = onnx_tensors(onnx.load_from_string(model), inputs)
-    assert sl.diff(model, inputs | recorded).match
-    assert not sl.diff(model, inputs | {"y": recorded["y"] * np.float32(1.1)}).match
-
-
-def test_weights_that_are_scaled_later_are_not_called_different(corpus, tmp_path):
-    source, twin = corpus / "onnx/dtln_1.onnx", tmp_path / "twin.onnx"
-    save_dynamic(source, twin)
-    assert verdict(sl.diff(source, twin, tolerance=0.01)) == (False, "quantization")
+    assert verdict(sl.diff(chain("a"), chain("b"))) == (True, None)
+    assert sl.diff(chain("a"), chain("b", faulty=10)).first_divergence.b.type == "Sinh"

@@ -43,7 +43,7 @@ class Examiner {
   Examiner(std::array<Side, 2>& sides, const Pairing& pairing, std::optional<double> tolerance,
            const Stop& stop);
 
-  Evidence examine(int pair, const PairFacts& facts);
+  Evidence examine(int place, const PairFacts& facts);
   /// A pair's values on one side if each pair before it had those of `before`. All are in the order
   /// of A's elements. Empty if the operators refuse them.
   std::optional<Reals> replay(std::size_t side, const Pair& pair,

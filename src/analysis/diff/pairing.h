@@ -45,7 +45,7 @@ class Pairing {
   /// The place in pairs() of the one that a point is in, or kNone.
   int pair_of(std::size_t side, int point) const { return places_[side][point]; }
   /// Like pair_of(), but a free point that is a duplicate gives its original's pair.
-  int pair_holding(std::size_t side, int point) const;
+  int pair_holding(std::size_t side, int place) const;
   bool is_free(std::size_t side, int point) const { return pair_of(side, point) == kNone; }
 
   /// It does nothing if either point is taken or is kNone. Recorded integers take on the
