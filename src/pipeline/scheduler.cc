@@ -31,6 +31,11 @@ Scheduler::Scheduler(Wiring wiring, StageModels models, Meter meter, std::size_t
       meter_(std::move(meter)),
       cursors_(wiring_.stages.size()) {}
 
+Scheduler::Wakeups::~Wakeups() {
+  for (std::condition_variable* each : one_of) each->notify_one();
+  for (std::condition_variable* each : all_of) each->notify_all();
+}
+
 std::shared_ptr<const StageModels> Scheduler::models() const {
   const Lock lock(mutex_);
   return models_;
@@ -53,8 +58,8 @@ PipelineStatistics Scheduler::statistics() const {
 }
 
 template <typename IsDone, typename Watched>
-bool Scheduler::wait_until(Lock& lock, const WaitOptions& options, const IsDone& is_done,
-                           const Watched& watched) {
+bool Scheduler::wait_until(Lock& lock, std::condition_variable& change, const WaitOptions& options,
+                           const IsDone& is_done, const Watched& watched) {
   const auto look = [&] {
     if (Item* item = watched()) settle_if_stopped(*item);
     return is_done();
@@ -75,9 +80,9 @@ bool Scheduler::wait_until(Lock& lock, const WaitOptions& options, const IsDone&
     if (Clock::now() >= end) return false;
     const Clock::time_point next = std::min(end, next_look(options, watched()));
     if (next == Clock::time_point::max()) {
-      progress_.wait(lock);
+      change.wait(lock);
     } else {
-      progress_.wait_until(lock, next);
+      change.wait_until(lock, next);
     }
     if (look()) return true;
   }
@@ -103,8 +108,10 @@ std::shared_ptr<Item> Scheduler::accept(std::vector<Tensor> slots, bool is_pushe
   item->passages.reserve(item->stages_left);
   for (const StageWiring& stage : wiring_.stages) item->passages.push_back({stage.feeders});
 
+  Wakeups wakeups;
   Lock lock(mutex_);
-  if (!wait_until(lock, options, [&] { return has_room(is_pushed); }, kNoItem))
+  was_ever_submitted_ |= !is_pushed;
+  if (!wait_until(lock, room_, options, [&] { return has_room(is_pushed); }, kNoItem))
     fail(ErrorCode::kDeadlineExceeded, "the pipeline had no room for the item before its deadline");
   if (is_closed_) fail(ErrorCode::kClosed, "the pipeline is closed");
   item->number = first_in_window_ + std::ssize(window_);
@@ -116,30 +123,33 @@ std::shared_ptr<Item> Scheduler::accept(std::vector<Tensor> slots, bool is_pushe
   meter_.enter(item->accepted);
   for (std::size_t stage = 0; stage < cursors_.size(); ++stage) {
     item->passages[stage].ready = item->accepted;
-    if (wiring_.stages[stage].feeders == 0) wake_if_ready(stage);
+    if (wiring_.stages[stage].feeders == 0) wake_if_ready(stage, wakeups);
   }
   // A reader may have to watch this item's deadline.
-  if (is_pushed && pushed_.size() == 1) progress_.notify_all();
+  if (is_pushed && pushed_.size() == 1 && (item->deadline || item->callers_token))
+    wakeups.all_of.push_back(&progress_);
   return item;
 }
 
 std::shared_ptr<Item> Scheduler::next_pushed(const WaitOptions* wait) {
+  Wakeups wakeups;
   Lock lock(mutex_);
-  if (!was_ever_pushed_ && first_in_window_ + std::ssize(window_) > 0) {
+  if (!was_ever_pushed_ && was_ever_submitted_) {
     fail(ErrorCode::kInvalidArgument,
          "poll() and next() give the results of push(); those of submit() are in its futures");
   }
   const auto oldest = [&] { return pushed_.empty() ? nullptr : pushed_.front().get(); };
   const auto is_done = [&] { return oldest() ? oldest()->is_settled : is_closed_ || !wait; };
-  if (!wait_until(lock, wait ? *wait : WaitOptions{.timeout = Clock::duration()}, is_done,
-                  oldest)) {
+  if (!wait_until(lock, progress_, wait ? *wait : WaitOptions{.timeout = Clock::duration()},
+                  is_done, oldest)) {
     if (wait) fail(ErrorCode::kDeadlineExceeded, "no result was ready before the deadline");
     return nullptr;
   }
   if (pushed_.empty()) return nullptr;
   std::shared_ptr<Item> item = std::move(pushed_.front());
   pushed_.pop_front();
-  progress_.notify_all();
+  // Other readers go on to the next item.
+  wakeups.all_of = {&room_, &progress_};
   return item;
 }
 
@@ -147,7 +157,7 @@ bool Scheduler::await(Item& item, const WaitOptions* wait) {
   Lock lock(mutex_);
   settle_if_stopped(item);
   if (item.is_settled || !wait) return item.is_settled;
-  return wait_until(lock, *wait, [&] { return item.is_settled; }, [&] { return &item; });
+  return wait_until(lock, progress_, *wait, [&] { return item.is_settled; }, [&] { return &item; });
 }
 
 bool Scheduler::cancel(Item& item) {
@@ -162,7 +172,8 @@ bool Scheduler::cancel(Item& item) {
 void Scheduler::drain(const WaitOptions& options) {
   Lock lock(mutex_);
   const std::int64_t end = first_in_window_ + std::ssize(window_);
-  if (!wait_until(lock, options, [&] { return is_closed_ || first_in_window_ >= end; }, kNoItem))
+  if (!wait_until(
+          lock, progress_, options, [&] { return is_closed_ || first_in_window_ >= end; }, kNoItem))
     fail(ErrorCode::kDeadlineExceeded, "the pipeline had not drained by the deadline");
 }
 
@@ -174,6 +185,7 @@ void Scheduler::close() {
     settle_if_stopped(*item);
   }
   for (Cursor& cursor : cursors_) cursor.wake.notify_all();
+  room_.notify_all();
   progress_.notify_all();
 }
 
@@ -184,21 +196,23 @@ Item* Scheduler::item_for(std::size_t stage) const {
   return window_[place].get();
 }
 
-void Scheduler::wake_if_ready(std::size_t stage) {
-  if (cursors_[stage].sleepers > 0 && item_for(stage)) cursors_[stage].wake.notify_one();
+void Scheduler::wake_if_ready(std::size_t stage, Wakeups& wakeups) {
+  if (cursors_[stage].sleepers > 0 && item_for(stage))
+    wakeups.one_of.push_back(&cursors_[stage].wake);
 }
 
 std::optional<Job> Scheduler::take(std::size_t stage) {
   Cursor& cursor = cursors_[stage];
   std::vector<Tensor> inputs;
   inputs.reserve(wiring_.stages[stage].inputs.size());
+  Wakeups wakeups;
   Lock lock(mutex_);
   ++cursor.sleepers;
   cursor.wake.wait(lock, [&] { return is_closed_ || item_for(stage); });
   --cursor.sleepers;
   if (is_closed_) return std::nullopt;
   const std::shared_ptr<Item>& item = window_[cursor.next++ - first_in_window_];
-  wake_if_ready(stage);
+  wake_if_ready(stage, wakeups);
   for (const Socket& input : wiring_.stages[stage].inputs) {
     Tensor& tensor = item->slots[input.slot];
     if (--item->readers_left[input.slot] == 0) {
@@ -221,6 +235,7 @@ void Scheduler::finish(Job& job) {
   const std::size_t stage = job.stint.stage;
   const StageWiring& wiring = wiring_.stages[stage];
   std::vector<std::shared_ptr<Item>> departed;
+  Wakeups wakeups;
   const Lock lock(mutex_);
   if (!job.is_skipped) meter_.add_stint(job.stint);
   for (std::size_t i = 0; i < job.outputs.size(); ++i)
@@ -235,7 +250,7 @@ void Scheduler::finish(Job& job) {
     Item::Passage& passage = item.passages[follower];
     passage.is_cut_off |= job.is_skipped || job.stint.has_failed;
     passage.ready = job.stint.end;
-    if (--passage.feeders_left == 0) wake_if_ready(follower);
+    if (--passage.feeders_left == 0) wake_if_ready(follower, wakeups);
   }
   if (--item.stages_left > 0) return;
   complete(item);
@@ -243,7 +258,10 @@ void Scheduler::finish(Job& job) {
     departed.push_back(std::move(window_.front()));
     window_.pop_front();
   }
-  progress_.notify_all();
+  wakeups.all_of = {&progress_};
+  // A thread that waits to push is woken when a result is read.
+  if (!departed.empty() && (pushed_.size() < capacity_ || was_ever_submitted_))
+    wakeups.all_of.push_back(&room_);
 }
 
 /// The last job still holds the item's models.

@@ -72,14 +72,22 @@ class Scheduler {
     std::condition_variable wake;
   };
 
+  /// Wakes threads as it is destroyed. Declare it before the Lock, so that they find that free.
+  struct Wakeups {
+    ~Wakeups();
+
+    std::vector<std::condition_variable*> one_of;
+    std::vector<std::condition_variable*> all_of;
+  };
+
   /// Waits until `is_done`, or gives false at the timeout. `watched` gives an item, or null, that
   /// is settled as soon as it is stopped.
   template <typename IsDone, typename Watched>
-  bool wait_until(Lock& lock, const WaitOptions& options, const IsDone& is_done,
-                  const Watched& watched);
+  bool wait_until(Lock& lock, std::condition_variable& change, const WaitOptions& options,
+                  const IsDone& is_done, const Watched& watched);
   bool has_room(bool is_pushed) const;
   Item* item_for(std::size_t stage) const;
-  void wake_if_ready(std::size_t stage);
+  void wake_if_ready(std::size_t stage, Wakeups& wakeups);
   void settle(Item& item, std::exception_ptr error);
   void settle_if_stopped(Item& item);
   void complete(Item& item);
@@ -93,8 +101,10 @@ class Scheduler {
   std::int64_t first_in_window_ = 0;
   std::deque<std::shared_ptr<Item>> pushed_;
   bool was_ever_pushed_ = false;
+  bool was_ever_submitted_ = false;
   std::vector<Cursor> cursors_;
-  std::condition_variable progress_;  // An item was settled or read, or has left.
+  std::condition_variable room_;      // An item has left, or was read.
+  std::condition_variable progress_;  // An item was settled, or has left.
   bool is_closed_ = false;
 };
 
