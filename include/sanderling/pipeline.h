@@ -68,8 +68,8 @@ struct StageStatistics {
   std::int64_t failed = 0;  ///< Those that failed or were stopped in it.
   double mean_ms = 0;       ///< These two are of its work on one item.
   double max_ms = 0;
-  double wait_ms =
-      0;           ///< The mean time from an item's inputs being ready to the start of its work.
+  /// The mean time from an item's inputs being ready to the start of its work.
+  double wait_ms = 0;
   double use = 0;  ///< The share of PipelineStatistics::seconds that its replicas worked.
 };
 
@@ -120,7 +120,8 @@ class SANDERLING_API Pipeline {
   Future submit(Tensors inputs, const WaitOptions& options = {});
   /// Streams all that `next` gives, until it gives nothing. `consume` gets the results in order,
   /// even of inputs that are refused, whose number is -1. Both are called on this thread. The
-  /// timeout is each item's. If anything throws, the unfinished items are cancelled.
+  /// timeout is each item's. If `next` throws, the earlier items are consumed first. If `consume`
+  /// throws, the later ones are cancelled.
   void map(const std::function<std::optional<Tensors>()>& next,
            const std::function<void(const Future& result)>& consume,
            const WaitOptions& options = {});

@@ -14,6 +14,19 @@ struct ItemWatch {
   std::function<bool()> cancelled;
 };
 
+/// Python would forget a thread of ours, and its threading.local() values, after each call. Make
+/// this with the GIL.
+struct KeptThread {
+  KeptThread() { PyGILState_Ensure(); }
+  KeptThread(const KeptThread&) = delete;
+  KeptThread& operator=(const KeptThread&) = delete;
+  ~KeptThread() {
+    if (Py_IsInitialized() == 0) return;
+    const WithGil gil;
+    PyGILState_Release(PyGILState_LOCKED);
+  }
+};
+
 /// The input that a view lies in, or null.
 const Tensor* input_holding(const TensorView& view, const Tensors& inputs) {
   const std::span<const std::byte> part = view.bytes();
@@ -45,6 +58,7 @@ Tensor take_output(nb::handle array, bool is_alone, const std::string& name,
 
 Tensors call_stage(nb::handle function, const StageCall& call) {
   const WithGil gil;
+  thread_local const KeptThread kept;
   nb::dict inputs;
   for (const auto& [name, tensor] : call.inputs) inputs[nb::cast(name)] = to_array(tensor);
   const nb::object results =

@@ -11,7 +11,7 @@ from typing import Literal, Self, overload
 from sanderling import _native
 from sanderling._arrays import Array, FilePath, Packed, Value, pack, pack_inputs
 from sanderling._callbacks import Callbacks
-from sanderling._errors import Error, ErrorCode
+from sanderling._errors import Cancelled, Error, ErrorCode
 from sanderling._model import Model, to_dict
 from sanderling._model_info import Signature
 from sanderling._stage import (
@@ -221,6 +221,7 @@ class Pipeline:
 
         A failure is raised in its item's place, which cancels the items after it. With
         `return_exceptions`, it is given there instead, and they go on. `timeout` is each item's.
+        What `items` itself raises comes after the results of the items before it.
         """
         pending: deque[Future | Error] = deque()
 
@@ -233,9 +234,16 @@ class Pipeline:
                     raise outcome
                 yield outcome
 
-        most = self.capacity - 1
+        most, source = self.capacity - 1, iter(items)
         try:
-            for inputs in items:
+            while True:
+                try:
+                    inputs = next(source)
+                except StopIteration:
+                    break
+                except Exception:
+                    yield from take_down_to(0)
+                    raise
                 pending.append(self._submit_or_fail(inputs, timeout, cancel))
                 yield from take_down_to(most)
             yield from take_down_to(0)
@@ -323,6 +331,8 @@ class Pipeline:
     def _submit_or_fail(
         self, inputs: Mapping[str, Value], timeout: float | None, cancel: _native.CancelToken | None
     ) -> Future | Error:
+        if isinstance(cancel, _native.CancelToken) and cancel.cancelled():
+            raise Cancelled(ErrorCode.CANCELLED, "the stream was cancelled")
         try:
             return self.submit(inputs, timeout=timeout, cancel=cancel)
         except Error as error:

@@ -68,6 +68,8 @@ bool is_pipeline(const std::string& path) {
   std::ifstream file(path);
   file.width(8);
   file >> first_word;
+  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+  if (first_word.starts_with(kByteOrderMark)) return true;
   return path.ends_with(".json") || first_word == "{" || first_word.starts_with("{\"");
 }
 

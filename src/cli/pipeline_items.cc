@@ -85,12 +85,6 @@ std::vector<std::string> PipelineItems::files() const {
   return all;
 }
 
-std::vector<std::string> PipelineItems::files_of(std::size_t item) const {
-  std::vector<std::string> own;
-  for (const auto& [input, paths] : columns_) own.push_back(paths[item % paths.size()]);
-  return own;
-}
-
 Tensors PipelineItems::read(std::size_t item, const Pipeline& pipeline) const {
   Tensors tensors;
   for (const auto& [input, paths] : columns_) {

@@ -22,7 +22,6 @@ class PipelineItems {
   /// A file name, without an extension, that no other item has.
   const std::string& result_name(std::size_t item) const { return result_names_[item]; }
   std::vector<std::string> files() const;
-  std::vector<std::string> files_of(std::size_t item) const;
   /// The pipeline's input that is fed images. Empty if there is none.
   const std::string& image_input() const { return image_input_; }
 

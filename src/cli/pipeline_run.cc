@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <deque>
 #include <filesystem>
+#include <map>
 
 #include "cli/destinations.h"
 #include "cli/interrupt.h"
@@ -113,8 +114,14 @@ class PipelineRun : public Command {
     std::error_code error;
     std::filesystem::create_directories(output_, error);
     if (error) refuse("cannot make the folder '{}': {}", output_, error.message());
-    for (std::size_t item = 0; item < items.size(); ++item)
-      check_destination(result_path(items, item), config_, items.files_of(item));
+    // Only an input of the same name can be a result's file, but it may be any item's.
+    std::map<std::filesystem::path, std::vector<std::string>> inputs;
+    for (const std::string& file : items.files())
+      inputs[std::filesystem::path(file).filename()].push_back(file);
+    for (std::size_t item = 0; item < items.size(); ++item) {
+      const std::filesystem::path path = result_path(items, item);
+      check_destination(path, config_, inputs[path.filename()]);
+    }
   }
 
   void stream(Pipeline& pipeline, const PipelineItems& items, const WaitOptions& options) {

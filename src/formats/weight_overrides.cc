@@ -9,7 +9,9 @@
 namespace sanderling {
 
 void WeightOverrides::declare(std::string_view name) {
-  if (!weights_.empty() && !name.empty()) known_.emplace(name);
+  constexpr std::size_t kMostExamples = 12;
+  if (weights_.empty() || name.empty() || !declared_.emplace(name).second) return;
+  if (examples_.size() < kMostExamples) examples_.emplace_back(name);
 }
 
 Tensor WeightOverrides::apply(std::string_view name, Tensor stored) {
@@ -30,9 +32,10 @@ void WeightOverrides::check() {
   is_checked_ = true;
   if (misfit_) throw Error(*misfit_);
   for (const auto& [name, tensor] : weights_) {
-    if (known_.contains(name)) continue;
-    fail(ErrorCode::kUnknownName, "the model has no weight named '{}'; it has: {:.600}", name,
-         known_.empty() ? "none" : fmt::format("'{}'", fmt::join(known_, "', '")));
+    if (declared_.contains(name)) continue;
+    fail(ErrorCode::kUnknownName, "the model has no weight named '{}'; it has {}{}", name,
+         examples_.empty() ? "none" : fmt::format("'{}'", fmt::join(examples_, "', '")),
+         declared_.size() > examples_.size() ? " and more" : "");
   }
 }
 

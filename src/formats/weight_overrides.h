@@ -8,6 +8,7 @@
 #include <set>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace sanderling {
 
@@ -29,7 +30,8 @@ class WeightOverrides {
 
  private:
   NamedWeights weights_;
-  std::set<std::string, std::less<>> known_;  // Left empty if there are no overrides.
+  std::set<std::string, std::less<>> declared_;  // Left empty if there are no overrides.
+  std::vector<std::string> examples_;            // The first of those.
   std::optional<Error> misfit_;  // It waits, since an importer would take it for the file's fault.
   bool is_checked_ = false;
 };

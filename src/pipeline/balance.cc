@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <map>
 #include <numeric>
-#include <set>
 
 #include "base/error.h"
 #include "runtime/signature.h"
@@ -31,18 +30,45 @@ Profile time_steps(const Model& model, const SplitOptions& options) {
   return session.profile();
 }
 
-/// For each of the file's operators that depends on the inputs, by its path, its last node.
-std::map<std::string, const Node*> last_nodes(const Graph& graph) {
-  std::set<const Value*> varying(graph.inputs.begin(), graph.inputs.end());
-  std::map<std::string, const Node*> nodes;
-  for (const Node& node : graph.nodes) {
-    if (std::ranges::none_of(node.inputs, [&](const Value* x) { return varying.contains(x); }))
-      continue;
-    varying.insert(node.outputs.begin(), node.outputs.end());
-    for (const SourceOperator* source : graph.provenance->list({node.sources}))
-      nodes[source->path] = &node;
+/// The steps that one of the file's operators leads, which no cut parts.
+struct Piece {
+  double cost = 0;
+  std::vector<const Value*> results = {};
+};
+
+/// In the order in which they run. A step's other operators count only if they have passable
+/// results and lead no step, since it also lists the sizes that it shares with far later ones.
+std::vector<Piece> pieces_of(const Profile& profile, const PassableValues& passable,
+                             const Provenance& provenance) {
+  std::map<std::string, std::vector<const Value*>> results;  // By an operator's path.
+  for (const auto& [value, name] : passable) {
+    if (!value->producer) continue;
+    for (const SourceOperator* source : provenance.list({value->producer->sources}))
+      results[source->path].push_back(value);
   }
-  return nodes;
+  std::vector<Piece> pieces;
+  std::map<std::string, std::size_t> places;
+  for (const StepProfile& step : profile.steps) {
+    if (step.info.sources.empty()) continue;
+    const auto led = results.extract(step.info.sources.front().path);
+    if (!led) continue;
+    places[led.key()] = pieces.size();
+    pieces.push_back({.results = led.mapped()});
+  }
+  if (pieces.empty()) return pieces;
+  // Any other step, such as one inside a loop, counts toward the step before.
+  std::size_t place = 0;
+  for (const StepProfile& step : profile.steps) {
+    const std::vector<SourceOperator>& sources = step.info.sources;
+    if (!sources.empty() && places.contains(sources.front().path))
+      place = places.at(sources.front().path);
+    pieces[place].cost += step.timing.median_ms;
+    for (const SourceOperator& source : sources) {
+      if (const auto fused = results.extract(source.path))
+        std::ranges::copy(fused.mapped(), std::back_inserter(pieces[place].results));
+    }
+  }
+  return pieces;
 }
 
 /// The ends of the stretches that a greedy walk makes, leaving an element for each later stretch.
@@ -75,39 +101,24 @@ std::vector<std::size_t> even_stretches(const std::vector<double>& costs, std::s
   return stretches_within(costs, count, high);
 }
 
-StageEnds balanced_ends(const Model& model, const EntryPoint& entry_point,
-                        const SplitOptions& options) {
-  const std::map<std::string, const Node*> nodes = last_nodes(*entry_point.graph);
+StageEnds balanced_ends(const Model& model, const PassableValues& passable,
+                        const Provenance& provenance, const SplitOptions& options) {
+  if (options.stages == 1) return {};
   const Profile profile = with_context([&] { return time_steps(model, options); },
                                        [] { return "timing it on zeros (are its shapes right?)"; });
+  const std::vector<Piece> pieces = pieces_of(profile, passable, provenance);
   std::vector<double> costs;
-  std::vector<const Node*> results;
-  std::set<const Node*> seen;
-  for (const StepProfile& step : profile.steps) {
-    const Node* last = nullptr;
-    for (const SourceOperator& source : step.info.sources) {
-      const auto found = nodes.find(source.path);
-      if (found != nodes.end() && (!last || found->second->output()->id > last->output()->id))
-        last = found->second;
-    }
-    // Glue, and the steps inside a loop, count toward the step before.
-    if (last && seen.insert(last).second) {
-      results.push_back(last);
-      costs.push_back(0);
-    }
-    if (!costs.empty()) costs.back() += step.timing.median_ms;
-  }
-  if (options.stages > std::max<std::int64_t>(std::ssize(costs), 1)) {
+  std::ranges::transform(pieces, std::back_inserter(costs), &Piece::cost);
+  if (options.stages > std::ssize(costs)) {
     fail(ErrorCode::kInvalidArgument, "it runs as {} steps, too few for {} stages", costs.size(),
          options.stages);
   }
   StageEnds ends;
-  if (options.stages == 1) return ends;
   std::size_t place = 0;
   for (const std::size_t end : even_stretches(costs, options.stages)) {
     std::vector<const Value*>& values = ends.emplace_back();
     for (; place < end; ++place)
-      values.insert(values.end(), results[place]->outputs.begin(), results[place]->outputs.end());
+      std::ranges::copy(pieces[place].results, std::back_inserter(values));
   }
   ends.pop_back();
   return ends;

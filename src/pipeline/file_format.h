@@ -11,6 +11,12 @@ namespace sanderling::pipelines {
 
 inline constexpr int kFileVersion = 1;
 
+/// A folder stands for its pipeline.json.
+inline std::filesystem::path file_at(const std::filesystem::path& path) {
+  std::error_code ignored;
+  return std::filesystem::is_directory(path, ignored) ? path / "pipeline.json" : path;
+}
+
 /// Whether it is one of the three files that TVM's pipeline executor writes.
 bool is_tvm_file(const Json& json);
 /// Its stages' outputs are named by position, as "#0".

@@ -1,5 +1,7 @@
+#include <pthread.h>
 #include <sanderling/pipeline.h>
 
+#include <atomic>
 #include <deque>
 #include <mutex>
 
@@ -14,10 +16,34 @@ namespace sanderling {
 using pipelines::Item;
 using pipelines::Scheduler;
 
+namespace {
+
+/// How many forks lie between the first process and this one.
+int fork_depth() {
+  static std::atomic<int> depth = 0;
+  [[maybe_unused]] static const int watching = pthread_atfork(nullptr, nullptr, [] { ++depth; });
+  return depth;
+}
+
+/// A forked process has none of a pipeline's threads, and may find its lock held for good.
+void check_not_forked(int depth) {
+  if (depth == fork_depth()) return;
+  fail(ErrorCode::kClosed,
+       "the pipeline's threads stayed behind at a fork; make one in this process");
+}
+
+}  // namespace
+
 /// These are hidden by name, since a nested class would otherwise be exported with its owner.
 struct [[gnu::visibility("hidden")]] Future::State {
+  Scheduler& checked_scheduler() const {
+    check_not_forked(forks);
+    return *scheduler;
+  }
+
   std::shared_ptr<Scheduler> scheduler;
   std::shared_ptr<Item> item;
+  int forks = fork_depth();
 };
 
 struct [[gnu::visibility("hidden")]] Pipeline::State {
@@ -27,6 +53,7 @@ struct [[gnu::visibility("hidden")]] Pipeline::State {
   ~State() { close(kDefaultPatience); }
 
   bool close(std::chrono::nanoseconds patience) {
+    if (forks != fork_depth()) return true;
     if (scheduler) scheduler->close();
     return crew.dismiss(patience);
   }
@@ -43,15 +70,16 @@ struct [[gnu::visibility("hidden")]] Pipeline::State {
   std::shared_ptr<Scheduler> scheduler;
   pipelines::Crew crew;
   std::mutex changing_weights;
+  int forks = fork_depth();
 };
 
 Future::Future(std::shared_ptr<const State> state) : state_(std::move(state)) {}
 std::int64_t Future::item() const { return state_->item->number; }
-bool Future::ready() const { return state_->scheduler->await(*state_->item, nullptr); }
-bool Future::cancel() const { return state_->scheduler->cancel(*state_->item); }
+bool Future::ready() const { return state_->checked_scheduler().await(*state_->item, nullptr); }
+bool Future::cancel() const { return state_->checked_scheduler().cancel(*state_->item); }
 
 bool Future::wait(const WaitOptions& options) const {
-  return state_->scheduler->await(*state_->item, &options);
+  return state_->checked_scheduler().await(*state_->item, &options);
 }
 
 Outputs Future::get() const {
@@ -97,6 +125,7 @@ Pipeline::~Pipeline() = default;
 
 Pipeline::State& Pipeline::state() const {
   if (!state_) fail(ErrorCode::kInvalidArgument, "this Pipeline has been moved from");
+  check_not_forked(state_->forks);
   return *state_;
 }
 
@@ -150,8 +179,16 @@ void Pipeline::map(const std::function<std::optional<Tensors>()>& next,
       consume(pending.front());
     }
   };
+  const auto next_or_finish = [&] {
+    try {
+      return next();
+    } catch (...) {
+      consume_down_to(0);
+      throw;
+    }
+  };
   try {
-    while (std::optional<Tensors> inputs = next()) {
+    while (std::optional<Tensors> inputs = next_or_finish()) {
       if (options.cancel && options.cancel->cancelled())
         fail(ErrorCode::kCancelled, "the stream was cancelled");
       pending.push_back(state().add_or_fail(std::move(*inputs), options));
@@ -175,7 +212,9 @@ std::optional<Future> Pipeline::next(const WaitOptions& options) {
 }
 
 void Pipeline::drain(const WaitOptions& options) { state().scheduler->drain(options); }
-bool Pipeline::close(std::chrono::nanoseconds patience) { return state().close(patience); }
+bool Pipeline::close(std::chrono::nanoseconds patience) {
+  return !state_ || state_->close(patience);
+}
 
 void Pipeline::set_parameters(const std::string& group, const Tensors& weights) {
   const std::lock_guard lock(state().changing_weights);

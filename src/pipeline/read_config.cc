@@ -117,8 +117,7 @@ PipelineConfig read_own_config(const JsonPlace& top, const std::filesystem::path
 
 PipelineConfig read_pipeline(const std::filesystem::path& path) {
   std::error_code ignored;
-  const std::filesystem::path file =
-      std::filesystem::is_directory(path, ignored) ? path / "pipeline.json" : path;
+  const std::filesystem::path file = pipelines::file_at(path);
   const auto read = [&] {
     const pipelines::Json json = pipelines::read_json(file);
     // Absolute, so that the host may change folder before it loads or saves.

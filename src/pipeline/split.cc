@@ -15,9 +15,9 @@ namespace sanderling {
 namespace pipelines {
 namespace {
 
-/// The tensors that may pass between stages, with their names. What comes from weights or sizes
-/// alone may not: each stage that needs it computes it again, where it still folds away.
-std::map<const Value*, std::string> passable_values(const EntryPoint& entry_point) {
+/// What comes from weights or sizes alone does not pass: each stage that needs it computes it
+/// again, where it still folds away.
+PassableValues passable_values(const EntryPoint& entry_point) {
   const Graph& graph = *entry_point.graph;
   std::set<const Value*> varying(graph.inputs.begin(), graph.inputs.end());
   for (const Node& node : graph.nodes) {
@@ -28,7 +28,7 @@ std::map<const Value*, std::string> passable_values(const EntryPoint& entry_poin
       if (varies && !node.op.as<ops::ShapeOf>() && !output->fact.contents) varying.insert(output);
     }
   }
-  std::map<const Value*, std::string> names;
+  PassableValues names;
   for (const auto& [name, value] : named_values(entry_point)) {
     if (varying.contains(value) && value->type().is_ranked_tensor()) names.emplace(value, name);
   }
@@ -59,7 +59,7 @@ class Splitter {
   PipelineConfig finish() {
     const Graph& graph = *entry_point_.graph;
     add_stage({graph.outputs.begin(), graph.outputs.end()});
-    const auto values = named_values(entry_point_);
+    const NamedValues values = named_results(entry_point_);
     for (const std::string& name : entry_point_.output_names) {
       const auto known = sources_.find(values.at(name));
       const Endpoint source =
@@ -119,14 +119,14 @@ class Splitter {
 
   const EntryPoint& entry_point_;
   Stage pattern_;
-  std::map<const Value*, std::string> names_;
+  PassableValues names_;
   std::map<const Value*, Endpoint> sources_;
   std::set<std::string> taken_inputs_;
   PipelineConfig config_;
 };
 
 StageEnds named_ends(const EntryPoint& entry_point, const std::vector<std::string>& names) {
-  const auto values = named_values(entry_point);
+  const NamedValues values = named_results(entry_point);
   const auto passable = passable_values(entry_point);
   StageEnds ends;
   for (const std::string& name : names) {
@@ -153,7 +153,8 @@ PipelineConfig split_file(const std::filesystem::path& path, const SplitOptions&
   check_can_cut(state.imported);
   const EntryPoint& entry_point =
       state.imported.entry_points[state.signature_index(options.signature)];
-  const StageEnds ends = options.at.empty() ? balanced_ends(model, entry_point, options)
+  const StageEnds ends = options.at.empty() ? balanced_ends(model, passable_values(entry_point),
+                                                            *entry_point.graph->provenance, options)
                                             : named_ends(entry_point, options.at);
   Splitter splitter(entry_point, {.model = std::filesystem::absolute(path),
                                   .signature = options.signature,

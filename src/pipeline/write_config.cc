@@ -101,20 +101,21 @@ std::string config_text(const PipelineConfig& config, const std::filesystem::pat
 }  // namespace pipelines
 
 void write_pipeline(const std::filesystem::path& path, const PipelineConfig& config) {
+  const std::filesystem::path target = pipelines::file_at(path);
   const auto write = [&] {
     std::string text;
     try {
-      text = pipelines::config_text(config, std::filesystem::absolute(path).parent_path());
+      text = pipelines::config_text(config, std::filesystem::absolute(target).parent_path());
     } catch (const pipelines::Json::type_error&) {
       fail(ErrorCode::kInvalidArgument, "a name or a path is not UTF-8");
     } catch (const std::filesystem::filesystem_error& error) {
       fail(ErrorCode::kFileAccess, "{}", error.code().message());
     }
-    io::AtomicFile file(path);
+    io::AtomicFile file(target);
     file.write(std::as_bytes(std::span(text)), Stop());
     file.commit(Stop());
   };
-  with_context(write, [&] { return fmt::format("cannot write '{}'", path.string()); });
+  with_context(write, [&] { return fmt::format("cannot write '{}'", target.string()); });
 }
 
 }  // namespace sanderling

@@ -10,9 +10,8 @@
 namespace sanderling {
 namespace {
 
-std::vector<const Value*> find_values(const EntryPoint& entry_point,
+std::vector<const Value*> find_values(const NamedValues& known,
                                       const std::vector<std::string>& names) {
-  const auto known = named_values(entry_point);
   std::vector<const Value*> values;
   for (const std::string& name : names) {
     const auto found = known.find(name);
@@ -53,11 +52,28 @@ Shape suggested_shape(const EntryPoint& entry_point, const std::string& name) {
   return is_suggested ? entry_point.suggested_shapes[place] : Shape();
 }
 
+/// Metadata describes the first input. So that one stays first, or else its description goes.
+std::vector<std::string> lead_with_first_input(std::vector<std::string> inputs,
+                                               const EntryPoint& whole, Metadata& metadata) {
+  const auto first =
+      whole.input_names.empty() ? inputs.end() : std::ranges::find(inputs, whole.input_names[0]);
+  if (first != inputs.end()) {
+    std::rotate(inputs.begin(), first, first + 1);
+  } else {
+    metadata = {.labels = metadata.labels,
+                .top = metadata.top,
+                .multi_label = metadata.multi_label,
+                .threshold = metadata.threshold,
+                .hierarchical = metadata.hierarchical};
+  }
+  return inputs;
+}
+
 }  // namespace
 
-std::map<std::string, const Value*, std::less<>> named_values(const EntryPoint& entry_point) {
+NamedValues named_values(const EntryPoint& entry_point) {
   const Graph& graph = *entry_point.graph;
-  std::map<std::string, const Value*, std::less<>> values;
+  NamedValues values;
   for (std::size_t i = 0; i < graph.inputs.size(); ++i)
     values.emplace(entry_point.input_names[i], graph.inputs[i]);
   for (std::size_t i = 0; i < graph.outputs.size(); ++i)
@@ -65,6 +81,13 @@ std::map<std::string, const Value*, std::less<>> named_values(const EntryPoint& 
   for (const Value& value : graph.values) {
     if (!value.name.empty() && value.producer) values.emplace(value.name, &value);
   }
+  return values;
+}
+
+NamedValues named_results(const EntryPoint& entry_point) {
+  NamedValues values = named_values(entry_point);
+  for (std::size_t i = 0; i < entry_point.output_names.size(); ++i)
+    values[entry_point.output_names[i]] = entry_point.graph->outputs[i];
   return values;
 }
 
@@ -79,17 +102,17 @@ void apply_cut(ImportedModel& model, const Cut& cut) {
   std::vector<Signature> signatures;
   for (const EntryPoint& each : model.entry_points) signatures.push_back({each.key});
   const EntryPoint& whole = model.entry_points[find_signature(signatures, cut.signature)];
-  const std::vector<const Value*> inputs = find_values(whole, cut.inputs);
-  const std::vector<const Value*> outputs = find_values(whole, cut.outputs);
+  EntryPoint part = {whole.key, std::make_shared<Graph>(whole.graph->provenance),
+                     lead_with_first_input(cut.inputs, whole, model.metadata), cut.outputs};
+  const std::vector<const Value*> inputs = find_values(named_values(whole), part.input_names);
+  const std::vector<const Value*> outputs = find_values(named_results(whole), part.output_names);
   const std::set<const Node*> nodes = nodes_between(whole, inputs, outputs);
 
-  EntryPoint part = {whole.key, std::make_shared<Graph>(whole.graph->provenance), cut.inputs,
-                     cut.outputs};
   Copier copier(*part.graph);
   std::map<const Value*, Value*> given;
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     given[inputs[i]] = copier.input_for(*inputs[i]);
-    part.suggested_shapes.push_back(suggested_shape(whole, cut.inputs[i]));
+    part.suggested_shapes.push_back(suggested_shape(whole, part.input_names[i]));
   }
   for (const Node& node : whole.graph->nodes) {
     if (!nodes.contains(&node)) continue;

@@ -16,8 +16,13 @@ struct Cut {
   std::vector<std::string> outputs;
 };
 
+using NamedValues = std::map<std::string, const Value*, std::less<>>;
+
 /// A signature's inputs and outputs by its names for them, and the values that its nodes compute.
-std::map<std::string, const Value*, std::less<>> named_values(const EntryPoint& entry_point);
+/// Where an input and an output share a name, it means the input.
+NamedValues named_values(const EntryPoint& entry_point);
+/// The same, but such a name means the output.
+NamedValues named_results(const EntryPoint& entry_point);
 
 /// Throws kUnsupported if the model keeps state, which its parts could not share.
 void check_can_cut(const ImportedModel& model);

@@ -45,6 +45,17 @@ def test_files_stream_to_a_folder_and_a_bad_one_spares_the_rest(command, config,
     assert all(text in table.stdout for text in ("5 items done", "bottleneck is stage", "Wait ms"))
 
 
+def test_a_result_never_replaces_another_items_input(command, config, tmp_path):
+    data = save_arrays(tmp_path / "data", floats(1))
+    np.savez(data / "0.npz", image=floats(2))
+    assert_refused(command("pipeline", "run", config, data, "--output", data), "is an input")
+
+
+def test_inspect_knows_a_pipeline_behind_a_byte_order_mark(command, config, tmp_path):
+    (tmp_path / "config").write_text(config.read_text(), "utf-8-sig")
+    assert "Stage first" in command("inspect", tmp_path / "config").stdout
+
+
 def test_a_folder_for_one_input_and_a_file_for_another(command, tmp_path):
     (tmp_path / "m.onnx").write_bytes(arithmetic())
     stage = {"model": "m.onnx", "inputs": {name: {"input": name} for name in "ab"}}

@@ -13,9 +13,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from onnx import numpy_helper
+from onnx.helper import make_node
 
 import sanderling as sl
 from analyser_support import FAULTY, FIRST, X, perceptron, perceptron_tensors, slow_model
+from command_support import save_model, value
 from pipeline_support import save_weights, scaler
 from session_support import accumulator, arithmetic, echo, floats, raises
 from tflite_models import Builder, Tensor, table
@@ -118,6 +121,55 @@ def test_a_failure_names_its_stage_and_item_and_spares_the_rest():
 def test_a_function_that_misbehaves_fails_its_item(function, phrase):
     with lone(function) as pipeline:
         assert phrase in str(pipeline.submit({"x": floats(1)}).exception())
+
+
+def test_map_gives_the_earlier_results_before_a_failure_of_its_source():
+    def source():
+        yield from ({"x": floats(number)} for number in range(3))
+        has_failed.set()
+        raise OSError("unplugged")
+
+    has_failed, seen = threading.Event(), []
+    pipeline = lone(lambda inputs: has_failed.wait() and inputs)
+    with pytest.raises(OSError, match="unplugged"):
+        seen.extend(result["x"].item() for result in pipeline.map(source()))
+    assert seen == [0, 1, 2]
+
+
+def test_a_token_ends_a_map_that_returns_exceptions():
+    token = sl.CancelToken()
+    token.cancel()
+    with lone(dict) as pipeline, pytest.raises(sl.Cancelled):
+        list(pipeline.map([{"x": floats(1)}], cancel=token, return_exceptions=True))
+
+
+def test_a_replica_keeps_its_thread_local_values():
+    local = threading.local()
+
+    def count(_):
+        local.count = getattr(local, "count", 0) + 1
+        return {"x": floats(local.count)}
+
+    with lone(count) as pipeline:
+        assert [each["x"] for each in pipeline.map([{"x": floats(0)}] * 3)] == [1, 2, 3]
+
+
+def test_a_forked_process_is_refused_and_exits():
+    script = """
+import os, sys, sanderling as sl
+pipeline = sl.Pipeline({"only": sl.Stage(lambda _: {}, {"x": "x"})}, {})
+future = pipeline.submit({"x": "a"})
+future.result()
+if os.fork():
+    sys.exit(os.wait()[1])
+for call in (future.result, lambda: pipeline.submit({"x": "a"})):
+    try:
+        call()
+    except sl.Error as error:
+        print("fork" in str(error))
+"""
+    result = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=60)
+    assert (result.returncode, result.stdout.split()) == (0, [b"True", b"True"])
 
 
 def test_a_function_that_exits_ends_the_caller_and_not_its_thread():
@@ -283,6 +335,23 @@ def test_packed_weights_follow_and_changes_add_up(tmp_path):
         for future, x in [(before, X), (pipeline.submit({"x": X}), -X)]:
             expected = perceptron_tensors(x, FAULTY)["y"]
             np.testing.assert_allclose(future.result()["y"], expected, atol=1e-4)
+
+
+def test_constant_nodes_and_folded_normalisation_follow(tmp_path):
+    kernel = numpy_helper.from_array(np.ones((1, 1, 1, 1), np.float32))
+    nodes = [
+        make_node("Constant", [], ["kernel"], value=kernel),
+        make_node("Conv", ["x", "kernel"], ["c"]),
+        make_node("BatchNormalization", ["c", "scale", "bias", "mean", "var"], ["y"], epsilon=0.0),
+    ]
+    stored = {"scale": floats(1), "bias": floats(0), "mean": floats(0), "var": floats(1)}
+    x, y = (value(name, [1, 1, 1, 2]) for name in "xy")
+    stages = {"m": sl.Stage(save_model(tmp_path / "m.onnx", nodes, [x], [y], stored), {"x": "x"})}
+    with sl.Pipeline(stages, {"y": ("m", "y")}, parameter_groups={"all": ["m"]}) as pipeline:
+        weights = {"kernel": floats(6).reshape(1, 1, 1, 1), "mean": floats(2), "var": floats(4)}
+        pipeline.set_parameters("all", weights)
+        result = pipeline.submit({"x": floats(1, 2).reshape(1, 1, 1, 2)}).result()
+    assert result["y"].ravel().tolist() == [2, 5]
 
 
 def test_state_outlasts_a_change_of_weights():

@@ -5,12 +5,15 @@ import shutil
 
 import numpy as np
 import pytest
+from onnx.helper import make_node
 
 import sanderling as sl
 from analyser_support import X, perceptron, perceptron_tensors
+from command_support import save_model, value
 from pipeline_support import save_weights, scaler, two_stages, write_json
 from session_support import accumulator, floats, raises
 from test_corpus import seeded_input
+from tflite_models import Builder, Tensor
 
 
 def run(path, inputs=None, **options):
@@ -160,6 +163,49 @@ def test_a_model_is_cut_at_named_tensors(tmp_path):
         )
 
 
+def test_an_output_may_have_the_name_of_an_input(tmp_path):
+    builder, pair = Builder(), floats(0, 0)
+    x = builder.add_tensor(Tensor(pair, is_input=True))
+    (doubled,) = builder.add_operator("ADD", [x, x], [pair])
+    (squared,) = builder.add_operator("MUL", [doubled, doubled], [pair])
+    builder.add_signature("step", {"state": x}, {"state": doubled, "y": squared})
+    (tmp_path / "m.tflite").write_bytes(builder.finish())
+    for options in ({"stages": 1}, {"stages": 2}, {"at": ["state"]}):
+        sl.Pipeline.split(tmp_path / "m.tflite", **options).save(tmp_path)
+        assert run(tmp_path, {"state": floats(1, 2)}) == {"state": [2, 4], "y": [4, 16]}
+
+
+def test_sizes_that_all_layers_share_do_not_merge_the_stages(tmp_path):
+    nodes = []
+    for layer in range(4):
+        x, sizes, product = f"x{layer}", f"sizes{layer}", f"product{layer}"
+        nodes += [
+            make_node("Shape", [x], [sizes]),
+            make_node("Reshape", [x, "rows"], [f"flat{layer}"]),
+            make_node("MatMul", [f"flat{layer}", "w"], [product]),
+            make_node("Reshape", [product, sizes], [f"x{layer + 1}"]),
+        ]
+    constants = {"rows": np.array([-1, 256]), "w": 2 * np.eye(256, dtype=np.float32)}
+    ends = [[value(name, ["b", "n", 256])] for name in ("x0", "x4")]
+    path = save_model(tmp_path / "m.onnx", nodes, *ends, constants)
+    with sl.Pipeline.split(path, 4, shapes={"x0": [2, 64, 256]}) as pipeline:
+        assert len(pipeline.statistics().stages) == 4
+        assert (
+            pipeline.submit({"x0": np.ones((3, 5, 256), np.float32)}).result()["x4"] == 16
+        ).all()
+
+
+def test_a_part_keeps_the_metadata_with_the_input_that_it_describes(tmp_path):
+    nodes = [make_node("Neg", ["x"], ["inner"]), make_node("Add", ["inner", "a"], ["y"])]
+    x, a, y = (value(name, [1, 2, 2, 3]) for name in "xay")
+    path = save_model(tmp_path / "m.onnx", nodes, [x, a], [y], info={"mean_values": "100 100 100"})
+    inputs = {"pixels": np.ones((1, 2, 2, 3), np.uint8), "a": np.zeros((1, 2, 2, 3), np.float32)}
+    settings = sl.Preprocess(input="x")
+    stage = sl.Stage(path, {"x": "pixels", "a": "a"}, outputs=["y"], preprocess=settings)
+    with sl.Pipeline({"m": stage}, {"y": ("m", "y")}) as pipeline:
+        assert (pipeline.submit(inputs).result()["y"] == 99).all()
+
+
 def test_what_cannot_be_split(tmp_path):
     path = perceptron(tmp_path / "m.onnx")
     (tmp_path / "state.tflite").write_bytes(accumulator())
@@ -178,6 +224,7 @@ def test_what_cannot_be_split(tmp_path):
     "name",
     [
         "onnx/basic_pitch.onnx",
+        "onnx/samplenet.onnx",
         "onnx/shufflenet_v2_int8.onnx",
         "onnx/ultraface_rfb_320.onnx",
         "onnx/yunet_n_dynamic.onnx",

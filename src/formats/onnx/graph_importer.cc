@@ -36,7 +36,6 @@ GraphImporter::GraphImporter(std::shared_ptr<ModelFile> file, const GraphMessage
       stop_(stop) {
   for (const TensorMessage& tensor : message.initializers) {
     initializers_[tensor.name] = &tensor;
-    file_->overrides().declare(tensor.name);
   }
   for (const SparseTensorMessage& tensor : message.sparse_initializers) {
     sparse_initializers_[tensor.values.name] = &tensor;

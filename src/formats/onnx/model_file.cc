@@ -18,6 +18,24 @@ std::string qualified_type(const NodeMessage& node) {
   return fmt::format("{}{}{}", node.domain, node.domain.empty() ? "" : ".", node.type);
 }
 
+namespace {
+
+/// Branches and deferred parts may be imported later, or never.
+void declare_weights(const GraphMessage& graph, WeightOverrides& overrides) {
+  for (const TensorMessage& tensor : graph.initializers) overrides.declare(tensor.name);
+  for (const SparseTensorMessage& tensor : graph.sparse_initializers)
+    overrides.declare(tensor.values.name);
+  for (const NodeMessage& node : graph.nodes) {
+    if (qualified_type(node) == "Constant" && !node.outputs.empty())
+      overrides.declare(node.outputs[0]);
+    for (const Attribute& attribute : node.attributes) {
+      if (attribute.graph) declare_weights(*attribute.graph, overrides);
+    }
+  }
+}
+
+}  // namespace
+
 std::string name_of(const NodeMessage& node) {
   return std::string(node.name.empty() && !node.outputs.empty() ? node.outputs[0] : node.name);
 }
@@ -33,6 +51,7 @@ ModelFile::ModelFile(const ModelBytes& bytes, const Stop& stop)
   graph_ = std::move(*message_.graph);
   const auto is_custom = [&](const NodeMessage& node) { return find_custom(node) != nullptr; };
   inline_functions(graph_, message_.functions, is_custom, names_, stop);
+  declare_weights(graph_, overrides());
   for_each_node(graph_, [&](const NodeMessage& node) {
     check_opsets(node);
     ++node_count_;

@@ -270,6 +270,25 @@ TEST(Pipeline, AFutureOutlivesItsPipelineAndNestsTheCause) {
   }
 }
 
+TEST(Pipeline, MapConsumesTheEarlierItemsWhenItsSourceThrows) {
+  std::atomic<bool> has_thrown = false;
+  Pipeline pipeline(one_function([&](const StageCall& call) {
+    has_thrown.wait(false);
+    return call.inputs;
+  }));
+  int given = 0;
+  std::vector<std::int64_t> seen;
+  const auto next = [&]() -> std::optional<Tensors> {
+    if (given++ < 3) return Tensors{{"x", number(given)}};
+    has_thrown = true;
+    has_thrown.notify_all();
+    throw std::range_error("far");
+  };
+  EXPECT_THROW(pipeline.map(next, [&](const Future& result) { seen.push_back(result.item()); }),
+               std::range_error);
+  EXPECT_THAT(seen, ElementsAre(0, 1, 2));
+}
+
 TEST(Pipeline, StretchesAreAsEvenAsCanBe) {
   EXPECT_THAT(pipelines::even_stretches({1, 1, 1, 3}, 2), ElementsAre(3, 4));
   EXPECT_THAT(pipelines::even_stretches({9, 1, 1, 1}, 3), ElementsAre(1, 3, 4));

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "formats/onnx/graph_importer.h"
 #include "formats/onnx/rules.h"
 #include "graph/elements.h"
 #include "ops/movement.h"
@@ -33,7 +34,10 @@ Tensor constant_tensor(Operator& op) {
   return op.tensor("value");
 }
 
-Results constant(Operator& op) { return op.builder().constant(constant_tensor(op)); }
+Results constant(Operator& op) {
+  return op.builder().constant(
+      op.scope().file().overrides().apply(op.node().outputs[0], constant_tensor(op)));
+}
 
 Results constant_of_shape(Operator& op) {
   const Tensor element = op.has("value") ? op.tensor("value") : Tensor(DType::kFloat32, {});
