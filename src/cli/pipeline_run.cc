@@ -53,7 +53,7 @@ class PipelineRun : public Command {
              {"--output", &output_, "FOLDER", "Write each item's outputs there, as an .npz file"},
              {"--repeat", &repeat_, "N", "Go through the items this many times"},
              {"--trace", &trace_, "FILE.json", "Write a trace that Perfetto opens"},
-             {"--timeout", &timeout_, "TIME", "Stop an item that takes longer: 50ms, 2s"},
+             {"--timeout", &timeout_, "TIME", "Stop an item that is inside longer: 50ms, 2s"},
              {"--threads", &threads_, "N", "For each replica of every model"},
              {"--precision", &precision_, "NAME", "For every model: f32, or bf16"},
              {"--device", &device_, "NAME", "For every model: cpu"},

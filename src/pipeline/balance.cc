@@ -36,24 +36,47 @@ struct Piece {
   std::vector<const Value*> results = {};
 };
 
+/// By the path of the file's operator that computes them.
+std::map<std::string, std::vector<const Value*>> results_by_operator(const PassableValues& passable,
+                                                                     const Provenance& provenance) {
+  std::map<std::string, std::vector<const Value*>> results;
+  for (const auto& [value, name] : passable) {
+    // Glue stands for no operator.
+    const Node* node = value->producer;
+    while (node && node->sources == Sources::kNone && !node->inputs.empty() && node->inputs[0])
+      node = node->inputs[0]->producer;
+    if (!node) continue;
+    for (const SourceOperator* source : provenance.list({node->sources}))
+      results[source->path].push_back(value);
+  }
+  return results;
+}
+
+/// Of the steps that each operator leads. The others change layouts, maybe long before or after.
+std::map<std::string, const StepProfile*> costliest_steps(const Profile& profile) {
+  std::map<std::string, const StepProfile*> steps;
+  for (const StepProfile& step : profile.steps) {
+    if (step.info.sources.empty()) continue;
+    const StepProfile*& costliest = steps[step.info.sources.front().path];
+    if (!costliest || step.timing.median_ms > costliest->timing.median_ms) costliest = &step;
+  }
+  return steps;
+}
+
 /// In the order in which they run. A step's other operators count only if they have passable
 /// results and lead no step, since it also lists the sizes that it shares with far later ones.
 std::vector<Piece> pieces_of(const Profile& profile, const PassableValues& passable,
                              const Provenance& provenance) {
-  std::map<std::string, std::vector<const Value*>> results;  // By an operator's path.
-  for (const auto& [value, name] : passable) {
-    if (!value->producer) continue;
-    for (const SourceOperator* source : provenance.list({value->producer->sources}))
-      results[source->path].push_back(value);
-  }
+  auto results = results_by_operator(passable, provenance);
+  const auto costliest = costliest_steps(profile);
   std::vector<Piece> pieces;
   std::map<std::string, std::size_t> places;
   for (const StepProfile& step : profile.steps) {
     if (step.info.sources.empty()) continue;
-    const auto led = results.extract(step.info.sources.front().path);
-    if (!led) continue;
-    places[led.key()] = pieces.size();
-    pieces.push_back({.results = led.mapped()});
+    const std::string& path = step.info.sources.front().path;
+    if (costliest.at(path) != &step || !results.contains(path)) continue;
+    places[path] = pieces.size();
+    pieces.push_back({.results = results.extract(path).mapped()});
   }
   if (pieces.empty()) return pieces;
   // Any other step, such as one inside a loop, counts toward the step before.

@@ -200,7 +200,7 @@ def test_a_part_keeps_the_metadata_with_the_input_that_it_describes(tmp_path):
     x, a, y = (value(name, [1, 2, 2, 3]) for name in "xay")
     path = save_model(tmp_path / "m.onnx", nodes, [x, a], [y], info={"mean_values": "100 100 100"})
     inputs = {"pixels": np.ones((1, 2, 2, 3), np.uint8), "a": np.zeros((1, 2, 2, 3), np.float32)}
-    settings = sl.Preprocess(input="x")
+    settings = sl.Preprocess(input="x", channel_order="RGB")
     stage = sl.Stage(path, {"x": "pixels", "a": "a"}, outputs=["y"], preprocess=settings)
     with sl.Pipeline({"m": stage}, {"y": ("m", "y")}) as pipeline:
         assert (pipeline.submit(inputs).result()["y"] == 99).all()
