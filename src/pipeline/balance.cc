@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <numeric>
+#include <utility>
 
 #include "base/error.h"
 #include "runtime/signature.h"
@@ -63,11 +64,30 @@ std::map<std::string, const StepProfile*> costliest_steps(const Profile& profile
   return steps;
 }
 
+/// Moves each result to the last piece that it needs. A concatenation that costs no step, say, is
+/// listed with its first operand, and would draw all the others into that one's stage.
+void postpone_results(std::vector<Piece>& pieces, const Graph& graph) {
+  std::map<const Value*, std::size_t> listed;
+  for (std::size_t place = 0; place < pieces.size(); ++place) {
+    for (const Value* result : std::exchange(pieces[place].results, {})) listed[result] = place;
+  }
+  std::map<const Value*, std::size_t> earliest;
+  for (const Node& node : graph.nodes) {
+    std::size_t place = 0;
+    for (const Value* input : node.inputs) place = std::max(place, earliest[input]);
+    for (const Value* output : node.outputs) {
+      const auto found = listed.find(output);
+      earliest[output] = found == listed.end() ? place : std::max(place, found->second);
+      if (found != listed.end()) pieces[earliest[output]].results.push_back(output);
+    }
+  }
+}
+
 /// In the order in which they run. A step's other operators count only if they have passable
 /// results and lead no step, since it also lists the sizes that it shares with far later ones.
 std::vector<Piece> pieces_of(const Profile& profile, const PassableValues& passable,
-                             const Provenance& provenance) {
-  auto results = results_by_operator(passable, provenance);
+                             const Graph& graph) {
+  auto results = results_by_operator(passable, *graph.provenance);
   const auto costliest = costliest_steps(profile);
   std::vector<Piece> pieces;
   std::map<std::string, std::size_t> places;
@@ -91,6 +111,7 @@ std::vector<Piece> pieces_of(const Profile& profile, const PassableValues& passa
         std::ranges::copy(fused.mapped(), std::back_inserter(pieces[place].results));
     }
   }
+  postpone_results(pieces, graph);
   return pieces;
 }
 
@@ -124,12 +145,12 @@ std::vector<std::size_t> even_stretches(const std::vector<double>& costs, std::s
   return stretches_within(costs, count, high);
 }
 
-StageEnds balanced_ends(const Model& model, const PassableValues& passable,
-                        const Provenance& provenance, const SplitOptions& options) {
+StageEnds balanced_ends(const Model& model, const PassableValues& passable, const Graph& graph,
+                        const SplitOptions& options) {
   if (options.stages == 1) return {};
   const Profile profile = with_context([&] { return time_steps(model, options); },
                                        [] { return "timing it on zeros (are its shapes right?)"; });
-  const std::vector<Piece> pieces = pieces_of(profile, passable, provenance);
+  const std::vector<Piece> pieces = pieces_of(profile, passable, graph);
   std::vector<double> costs;
   std::ranges::transform(pieces, std::back_inserter(costs), &Piece::cost);
   if (options.stages > std::ssize(costs)) {

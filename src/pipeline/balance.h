@@ -17,8 +17,8 @@ using PassableValues = std::map<const Value*, std::string>;
 using StageEnds = std::vector<std::vector<const Value*>>;
 
 /// Times the model's steps, which are then shared out in the order in which they run.
-StageEnds balanced_ends(const Model& model, const PassableValues& passable,
-                        const Provenance& provenance, const SplitOptions& options);
+StageEnds balanced_ends(const Model& model, const PassableValues& passable, const Graph& graph,
+                        const SplitOptions& options);
 
 /// Cuts a list into stretches, none empty, the costliest as cheap as can be. Gives where each ends.
 std::vector<std::size_t> even_stretches(const std::vector<double>& costs, std::size_t count);

@@ -154,7 +154,7 @@ PipelineConfig split_file(const std::filesystem::path& path, const SplitOptions&
   const EntryPoint& entry_point =
       state.imported.entry_points[state.signature_index(options.signature)];
   const StageEnds ends = options.at.empty() ? balanced_ends(model, passable_values(entry_point),
-                                                            *entry_point.graph->provenance, options)
+                                                            *entry_point.graph, options)
                                             : named_ends(entry_point, options.at);
   Splitter splitter(entry_point, {.model = std::filesystem::absolute(path),
                                   .signature = options.signature,

@@ -195,6 +195,15 @@ def test_sizes_that_all_layers_share_do_not_merge_the_stages(tmp_path):
         ).all()
 
 
+def test_a_concatenation_does_not_draw_its_operands_into_one_stage(tmp_path):
+    nodes = [make_node("MatMul", ["x", f"w{each}"], [f"p{each}"]) for each in range(3)]
+    nodes.append(make_node("Concat", ["p0", "p1", "p2"], ["y"], axis=0))
+    weights = {f"w{each}": np.full((64, 64), each + 2, np.float32) for each in range(3)}
+    ends = [value("x", [8, 64])], [value("y", [24, 64])]
+    with sl.Pipeline.split(save_model(tmp_path / "m.onnx", nodes, *ends, weights), 3) as pipeline:
+        assert len(pipeline.statistics().stages) == 3
+
+
 def test_a_part_keeps_the_metadata_with_the_input_that_it_describes(tmp_path):
     nodes = [make_node("Neg", ["x"], ["inner"]), make_node("Add", ["inner", "a"], ["y"])]
     x, a, y = (value(name, [1, 2, 2, 3]) for name in "xay")
