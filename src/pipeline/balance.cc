@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <numeric>
-#include <set>
+#include <utility>
 
 #include "base/error.h"
 #include "runtime/signature.h"
@@ -31,18 +31,88 @@ Profile time_steps(const Model& model, const SplitOptions& options) {
   return session.profile();
 }
 
-/// For each of the file's operators that depends on the inputs, by its path, its last node.
-std::map<std::string, const Node*> last_nodes(const Graph& graph) {
-  std::set<const Value*> varying(graph.inputs.begin(), graph.inputs.end());
-  std::map<std::string, const Node*> nodes;
-  for (const Node& node : graph.nodes) {
-    if (std::ranges::none_of(node.inputs, [&](const Value* x) { return varying.contains(x); }))
-      continue;
-    varying.insert(node.outputs.begin(), node.outputs.end());
-    for (const SourceOperator* source : graph.provenance->list({node.sources}))
-      nodes[source->path] = &node;
+/// The steps that one of the file's operators leads, which no cut parts.
+struct Piece {
+  double cost = 0;
+  std::vector<const Value*> results = {};
+};
+
+/// By the path of the file's operator that computes them.
+std::map<std::string, std::vector<const Value*>> results_by_operator(const PassableValues& passable,
+                                                                     const Provenance& provenance) {
+  std::map<std::string, std::vector<const Value*>> results;
+  for (const auto& [value, name] : passable) {
+    // Glue stands for no operator.
+    const Node* node = value->producer;
+    while (node && node->sources == Sources::kNone && !node->inputs.empty() && node->inputs[0])
+      node = node->inputs[0]->producer;
+    if (!node) continue;
+    for (const SourceOperator* source : provenance.list({node->sources}))
+      results[source->path].push_back(value);
   }
-  return nodes;
+  return results;
+}
+
+/// Of the steps that each operator leads. The others change layouts, maybe long before or after.
+std::map<std::string, const StepProfile*> costliest_steps(const Profile& profile) {
+  std::map<std::string, const StepProfile*> steps;
+  for (const StepProfile& step : profile.steps) {
+    if (step.info.sources.empty()) continue;
+    const StepProfile*& costliest = steps[step.info.sources.front().path];
+    if (!costliest || step.timing.median_ms > costliest->timing.median_ms) costliest = &step;
+  }
+  return steps;
+}
+
+/// Moves each result to the last piece that it needs. A concatenation that costs no step, say, is
+/// listed with its first operand, and would draw all the others into that one's stage.
+void postpone_results(std::vector<Piece>& pieces, const Graph& graph) {
+  std::map<const Value*, std::size_t> listed;
+  for (std::size_t place = 0; place < pieces.size(); ++place) {
+    for (const Value* result : std::exchange(pieces[place].results, {})) listed[result] = place;
+  }
+  std::map<const Value*, std::size_t> earliest;
+  for (const Node& node : graph.nodes) {
+    std::size_t place = 0;
+    for (const Value* input : node.inputs) place = std::max(place, earliest[input]);
+    for (const Value* output : node.outputs) {
+      const auto found = listed.find(output);
+      earliest[output] = found == listed.end() ? place : std::max(place, found->second);
+      if (found != listed.end()) pieces[earliest[output]].results.push_back(output);
+    }
+  }
+}
+
+/// In the order in which they run. A step's other operators count only if they have passable
+/// results and lead no step, since it also lists the sizes that it shares with far later ones.
+std::vector<Piece> pieces_of(const Profile& profile, const PassableValues& passable,
+                             const Graph& graph) {
+  auto results = results_by_operator(passable, *graph.provenance);
+  const auto costliest = costliest_steps(profile);
+  std::vector<Piece> pieces;
+  std::map<std::string, std::size_t> places;
+  for (const StepProfile& step : profile.steps) {
+    if (step.info.sources.empty()) continue;
+    const std::string& path = step.info.sources.front().path;
+    if (costliest.at(path) != &step || !results.contains(path)) continue;
+    places[path] = pieces.size();
+    pieces.push_back({.results = results.extract(path).mapped()});
+  }
+  if (pieces.empty()) return pieces;
+  // Any other step, such as one inside a loop, counts toward the step before.
+  std::size_t place = 0;
+  for (const StepProfile& step : profile.steps) {
+    const std::vector<SourceOperator>& sources = step.info.sources;
+    if (!sources.empty() && places.contains(sources.front().path))
+      place = places.at(sources.front().path);
+    pieces[place].cost += step.timing.median_ms;
+    for (const SourceOperator& source : sources) {
+      if (const auto fused = results.extract(source.path))
+        std::ranges::copy(fused.mapped(), std::back_inserter(pieces[place].results));
+    }
+  }
+  postpone_results(pieces, graph);
+  return pieces;
 }
 
 /// The ends of the stretches that a greedy walk makes, leaving an element for each later stretch.
@@ -75,39 +145,24 @@ std::vector<std::size_t> even_stretches(const std::vector<double>& costs, std::s
   return stretches_within(costs, count, high);
 }
 
-StageEnds balanced_ends(const Model& model, const EntryPoint& entry_point,
+StageEnds balanced_ends(const Model& model, const PassableValues& passable, const Graph& graph,
                         const SplitOptions& options) {
-  const std::map<std::string, const Node*> nodes = last_nodes(*entry_point.graph);
+  if (options.stages == 1) return {};
   const Profile profile = with_context([&] { return time_steps(model, options); },
                                        [] { return "timing it on zeros (are its shapes right?)"; });
+  const std::vector<Piece> pieces = pieces_of(profile, passable, graph);
   std::vector<double> costs;
-  std::vector<const Node*> results;
-  std::set<const Node*> seen;
-  for (const StepProfile& step : profile.steps) {
-    const Node* last = nullptr;
-    for (const SourceOperator& source : step.info.sources) {
-      const auto found = nodes.find(source.path);
-      if (found != nodes.end() && (!last || found->second->output()->id > last->output()->id))
-        last = found->second;
-    }
-    // Glue, and the steps inside a loop, count toward the step before.
-    if (last && seen.insert(last).second) {
-      results.push_back(last);
-      costs.push_back(0);
-    }
-    if (!costs.empty()) costs.back() += step.timing.median_ms;
-  }
-  if (options.stages > std::max<std::int64_t>(std::ssize(costs), 1)) {
+  std::ranges::transform(pieces, std::back_inserter(costs), &Piece::cost);
+  if (options.stages > std::ssize(costs)) {
     fail(ErrorCode::kInvalidArgument, "it runs as {} steps, too few for {} stages", costs.size(),
          options.stages);
   }
   StageEnds ends;
-  if (options.stages == 1) return ends;
   std::size_t place = 0;
   for (const std::size_t end : even_stretches(costs, options.stages)) {
     std::vector<const Value*>& values = ends.emplace_back();
     for (; place < end; ++place)
-      values.insert(values.end(), results[place]->outputs.begin(), results[place]->outputs.end());
+      std::ranges::copy(pieces[place].results, std::back_inserter(values));
   }
   ends.pop_back();
   return ends;
