@@ -136,7 +136,7 @@ class SANDERLING_API Pipeline {
   /// Waits for it. Empty once the pipeline is closed and all have been read.
   std::optional<Future> next(const WaitOptions& options = {});
 
-  /// Waits until all the items accepted so far have left the pipeline.
+  /// Waits until all the items accepted so far are done, or have been stopped.
   void drain(const WaitOptions& options = {});
   /// Cancels what is unfinished, and ends the threads. A function that has not returned within
   /// `patience` is left running, and the result is then false. Later items get kClosed.

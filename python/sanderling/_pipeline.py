@@ -282,7 +282,7 @@ class Pipeline:
     def drain(
         self, *, timeout: float | None = None, cancel: _native.CancelToken | None = None
     ) -> None:
-        """Waits until all the items accepted so far have left the pipeline."""
+        """Waits until all the items accepted so far are done, or have been stopped."""
         self._native.drain((timeout, cancel, None, None))
 
     def close(self, patience: float = 5) -> bool:

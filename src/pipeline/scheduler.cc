@@ -11,6 +11,9 @@ namespace {
 /// A CancelToken wakes nobody, since a signal handler may set it.
 constexpr std::chrono::milliseconds kTokenPeriod(1);
 
+/// The one whose stage this thread runs.
+thread_local const Scheduler* served = nullptr;
+
 constexpr auto kNoItem = [] { return static_cast<Item*>(nullptr); };
 
 Clock::time_point next_look(const WaitOptions& options, const Item* watched) {
@@ -61,10 +64,15 @@ template <typename IsDone, typename Watched>
 bool Scheduler::wait_until(Lock& lock, std::condition_variable& change, const WaitOptions& options,
                            const IsDone& is_done, const Watched& watched) {
   const auto look = [&] {
-    if (Item* item = watched()) settle_if_stopped(*item);
+    for (Item* item = watched(); item && !item->is_settled && item->is_stopped(); item = watched())
+      settle_if_stopped(*item);
     return is_done();
   };
   if (look()) return true;
+  if (served == this && !options.timeout) {
+    fail(ErrorCode::kInvalidArgument,
+         "a stage would wait for its own pipeline, maybe for good; give the call a timeout");
+  }
   const Clock::time_point end =
       options.timeout ? time_after(*options.timeout) : Clock::time_point::max();
   WaitOptions untimed = options;
@@ -172,8 +180,15 @@ bool Scheduler::cancel(Item& item) {
 void Scheduler::drain(const WaitOptions& options) {
   Lock lock(mutex_);
   const std::int64_t end = first_in_window_ + std::ssize(window_);
-  if (!wait_until(
-          lock, progress_, options, [&] { return is_closed_ || first_in_window_ >= end; }, kNoItem))
+  std::int64_t number = 0;
+  const auto unsettled = [&]() -> Item* {
+    for (number = std::max(number, first_in_window_); number < end; ++number) {
+      Item* item = window_[number - first_in_window_].get();
+      if (!item->is_settled) return item;
+    }
+    return nullptr;
+  };
+  if (!wait_until(lock, progress_, options, [&] { return !unsettled(); }, unsettled))
     fail(ErrorCode::kDeadlineExceeded, "the pipeline had not drained by the deadline");
 }
 
@@ -202,6 +217,7 @@ void Scheduler::wake_if_ready(std::size_t stage, Wakeups& wakeups) {
 }
 
 std::optional<Job> Scheduler::take(std::size_t stage) {
+  served = this;
   Cursor& cursor = cursors_[stage];
   std::vector<Tensor> inputs;
   inputs.reserve(wiring_.stages[stage].inputs.size());

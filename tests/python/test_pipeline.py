@@ -272,6 +272,16 @@ def test_a_function_sees_that_its_item_is_cancelled_and_may_close_the_pipeline()
     assert pipeline.submit({"x": X}).exception().code == "cancelled"
 
 
+def test_draining_waits_neither_for_a_stopped_item_nor_for_itself():
+    gate = threading.Event()
+    pipeline = lone(lambda inputs: gate.wait(60))
+    pipeline.submit({"x": X}, timeout=0.02)
+    pipeline.drain(timeout=30)
+    gate.set()
+    circular = lone(lambda inputs: circular.drain())
+    assert "its own pipeline" in str(circular.submit({"x": X}).exception(30))
+
+
 def test_a_pipeline_that_refers_to_itself_is_collected():
     class Owner:
         def __init__(self):

@@ -175,7 +175,7 @@ TEST(Pipeline, StoppingSomeItemsLeavesTheOthersRight) {
     for (int item = 0; item < RandomPipeline::kItems; ++item) {
       WaitOptions options = {.cancel = tokens[item]};
       if (random.pick(10) == 0) {
-        pipeline.drain();
+        while (!pipeline.has_room()) std::this_thread::sleep_for(50us);
         options.timeout = std::chrono::microseconds(random.pick(300));
         may_be_stopped[item] = true;
       }
