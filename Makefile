@@ -24,7 +24,7 @@ export CCACHE_NOHASHDIR ?= 1
 # The targets share build folders, and each of their tools uses every core by itself.
 .NOTPARALLEL:
 .PHONY: all demo develop test test-cpp test-python test-asan test-tsan test-full lint format bench \
-        test-models published-models converted-models clean build-packages test-packages \
+        test-models published-models twin-models converted-models clean build-packages test-packages \
         lint-packages
 
 all:
@@ -57,12 +57,15 @@ test-full: test
 	@tools/packages.sh install browser
 	$(VENV_PYTHON) -m pytest -m slow
 
-test-models: develop published-models converted-models
+test-models: develop published-models twin-models converted-models
 	$(VENV_PYTHON) -m pytest tests/published
 
 published-models: build/export-venv/installed
 	build/export-venv/bin/python tests/published/export.py "$(SANDERLING_CORPUS)" \
 	  "$(SANDERLING_MODEL_CACHE)" $(MODELS)
+
+twin-models: build/export-venv/installed
+	build/export-venv/bin/python tests/published/torch_twins.py "$(SANDERLING_MODEL_CACHE)"
 
 converted-models: build/tensorflow-venv/installed
 	build/tensorflow-venv/bin/python tests/published/convert.py "$(SANDERLING_CORPUS)" \
