@@ -11,7 +11,7 @@ packages_of() {
       echo g++ cmake ninja-build pkg-config ccache
       echo libhwy-dev libfmt-dev libzip-dev libflatbuffers-dev flatbuffers-compiler libprotozero-dev
       echo libxxhash-dev nlohmann-json3-dev libcli11-dev libjpeg-dev libpng-dev libexif-dev libstb-dev
-      echo libwebp-dev zlib1g-dev
+      echo libwebp-dev zlib1g-dev libpugixml-dev
       ;;
     test) echo libgtest-dev libgmock-dev librapidcheck-dev python3-venv python3-dev time ;;
     browser) echo chromium fonts-dejavu-core ;;

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/float_mode.h"
 #include "formats/onnx/importer.h"
+#include "formats/openvino/importer.h"
 #include "formats/tflite/importer.h"
 #include "runtime/model_state.h"
 #include "runtime/processing.h"
@@ -11,7 +12,7 @@
 namespace sanderling {
 namespace {
 
-constexpr std::array kFormats = {&tflite::kFormat, &onnx::kFormat};
+constexpr std::array kFormats = {&tflite::kFormat, &openvino::kFormat, &onnx::kFormat};
 
 const Format& recognize(std::span<const std::byte> bytes) {
   if (bytes.empty()) fail(ErrorCode::kInvalidModel, "it is empty");

@@ -62,24 +62,20 @@ MODELS: dict[str, Callable[[], Example]] = {"resnet18": resnet18, "minilm": mini
 
 def save_openvino(model: torch.nn.Module, inputs: dict[str, torch.Tensor], folder: Path) -> None:
     """model.xml has float32 weights, and model_fp16.xml the compressed ones that are the default.
-    model_int8.xml is from NNCF, and model_dynamic.xml leaves every size open."""
+    model_int8.xml is from NNCF."""
     import nncf
     import openvino as ov
 
-    def convert(**options: object) -> ov.Model:
-        converted = ov.convert_model(model, example_input=tuple(inputs.values()), **options)
-        for port, name in zip(converted.inputs, inputs, strict=True):
-            port.set_names({name})
-        converted.output().set_names({"output"})
-        return converted
-
-    ov.save_model(convert(), folder / "model_dynamic.xml", compress_to_fp16=False)
-    fixed = convert(input=[list(each.shape) for each in inputs.values()])
-    ov.save_model(fixed, folder / "model.xml", compress_to_fp16=False)
-    ov.save_model(fixed, folder / "model_fp16.xml")
+    program = torch.export.export(model, tuple(inputs.values()))
+    converted = ov.convert_model(program, input=[list(each.shape) for each in inputs.values()])
+    for port, name in zip(converted.inputs, inputs, strict=True):
+        port.get_tensor().set_names({name})
+    converted.output().get_tensor().set_names({"output"})
+    ov.save_model(converted, folder / "model.xml", compress_to_fp16=False)
+    ov.save_model(converted, folder / "model_fp16.xml")
     samples = nncf.Dataset([{name: each.numpy() for name, each in inputs.items()}])
     kind = nncf.ModelType.TRANSFORMER if isinstance(model, Encoder) else None
-    quantized = nncf.quantize(fixed, samples, model_type=kind, subset_size=1)
+    quantized = nncf.quantize(converted, samples, model_type=kind, subset_size=1)
     ov.save_model(quantized, folder / "model_int8.xml")
 
 
