@@ -8,10 +8,12 @@
 #include "ops/indexing.h"
 #include "ops/matmul.h"
 #include "ops/movement.h"
+#include "ops/quantize.h"
 #include "ops/shape.h"
 #include "passes/match.h"
 #include "passes/passes.h"
 #include "passes/shapes.h"
+#include "passes/widening.h"
 
 namespace sanderling::passes {
 namespace {
@@ -135,10 +137,33 @@ Value* finite_constant(Rewriter& rewriter, const Shape& shape, const Element& el
   return rewriter.constant(std::move(tensor));
 }
 
+/// The quantised weights of a float product, with each channel's scale multiplied by a factor. Null
+/// for other weights, or unless every scale stays a positive number.
+Value* scale_quantized_weights(Rewriter& rewriter, const Node& product,
+                               const std::vector<double>& factors) {
+  const Value* weights = narrow_constant(product.input(1));
+  if (!weights || !weights->type().is_quantized() || !has_whole_channels(product, weights))
+    return nullptr;
+  const Quantization& before = *weights->encoding().quantization;
+  Quantization after{.axis = factors.size() > 1 ? channel_axis(product) : 0};
+  for (std::size_t i = 0; i < factors.size(); ++i) {
+    const double scale = before.scales[i % before.scales.size()] * factors[i];
+    if (!(scale > 1e-30 && scale < 1e30)) return nullptr;
+    after.scales.push_back(static_cast<float>(scale));
+    after.zero_points.push_back(before.zero_points[i % before.scales.size()]);
+  }
+  return rewriter.reapply(
+      *product.input(1)->producer,
+      rewriter.constant(*weights->constant(),
+                        std::make_shared<const Quantization>(std::move(after))));
+}
+
 /// function(weights, operands), channel by channel. Quantised weights are not worth widening.
 Value* scale_weights(Rewriter& rewriter, const Node& product, const Binary& function,
                      const std::vector<double>& operands) {
   const Value* weights = product.input(1);
+  if (made_by<Dequantize>(weights) && function.function == kMultiply)
+    return scale_quantized_weights(rewriter, product, operands);
   if (weights->producer || !weights->constant() || !is_float(weights->dtype())) return nullptr;
   const Shape& shape = weights->constant()->shape();
   const AxisSplit split(shape, channel_axis(product));
@@ -185,10 +210,29 @@ Value* fold_arithmetic(Rewriter& rewriter, const Node& node) {
   }
 }
 
+/// depthwise(dequantize(x) * c, w) = depthwise(dequantize(x), w * c), for quantised weights. That
+/// is how activations with a scale for each channel come to have one.
+Value* fold_input_scales(Rewriter& rewriter, const Node& node) {
+  const auto* conv = node.op.as<Conv>();
+  if (!conv || node.input(0)->shape().back() != conv->groups) return nullptr;
+  return either_order(made_by(kMultiply, node.input(0)), [&](Value* x, Value* c) -> Value* {
+    const auto scales = made_by<Dequantize>(x) ? per_channel(c, x) : std::nullopt;
+    const Dim& outputs = node.output()->shape().back();
+    if (!scales || !outputs.is_constant()) return nullptr;
+    std::vector<double> factors;
+    for (const double scale : *scales)
+      factors.insert(factors.end(), outputs.value() / conv->groups, scale);
+    Node folded = node;
+    folded.inputs[0] = x;
+    folded.inputs[1] = scale_quantized_weights(rewriter, node, factors);
+    return folded.inputs[1] ? rewriter.add_copy(std::move(folded)) : nullptr;
+  });
+}
+
 }  // namespace
 
 void fold_into_products(Graph& graph, const Stop& stop) {
-  rewrite(graph, {fold_padding, fold_transpose, fold_arithmetic}, stop);
+  rewrite(graph, {fold_padding, fold_transpose, fold_input_scales, fold_arithmetic}, stop);
 }
 
 }  // namespace sanderling::passes

@@ -133,6 +133,31 @@ Value* fold_clamped_operator(Rewriter& rewriter, const Node& node) {
   return rewriter.reapply(on_steps, folded);
 }
 
+/// product(dequantize(x), dequantize(w), b) = float32(sums(x, w)) * scales + b, for a product whose
+/// result no Quantize takes.
+Value* sum_in_integers(Rewriter& rewriter, const Node& node) {
+  // Beyond this depth, a sum of the greatest products would not fit int32.
+  constexpr std::int64_t kDeepest = 1 << 15;
+  if (!product_of(node.output()) || node.output()->encoding() != Encoding{} ||
+      !epilogue_of(node).empty())
+    return nullptr;
+  Value* x = dequantized(node.input(0));
+  Value* weights = quantized_weights(node);
+  Value* bias = node.input(2);
+  if (!x || !weights || (bias && bias->dtype() != DType::kFloat32)) return nullptr;
+  const Tensor& stored = *weights->constant();
+  if (std::cmp_greater(stored.size(), kDeepest * stored.shape()[channel_axis(node)]))
+    return nullptr;
+
+  std::vector<float> scales = weights->encoding().quantization->scales;
+  for (float& scale : scales) scale *= x->encoding().scale();
+  Value* y = rewriter.add(node.op, {x, weights}, Encoding{DType::kInt32});
+  y = rewriter.add(Cast{DType::kFloat32}, {y});
+  y = rewriter.add(Binary{Binary::Function::kMultiply},
+                   {y, rewriter.constant(make_tensor(scales, {std::ssize(scales)}))});
+  return bias ? rewriter.add(Binary{Binary::Function::kAdd}, {y, bias}) : y;
+}
+
 bool only_picks_elements(const Node& node) {
   if (const auto* pool = node.op.as<Pool>()) return pool->function == Pool::Function::kMaximum;
   if (const auto* resize = node.op.as<Resize>()) return resize->mode == Resize::Mode::kNearest;
@@ -173,6 +198,7 @@ void fold_quantization(Graph& graph, const Stop& stop) {
           {remove_identity, defer_widening, requantize, fold_operator, fold_clamped_operator,
            hoist_quantize},
           stop);
+  rewrite(graph, {sum_in_integers}, stop);
 }
 
 }  // namespace sanderling::passes

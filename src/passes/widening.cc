@@ -3,6 +3,7 @@
 #include "ops/gather_real.h"
 #include "ops/indexing.h"
 #include "ops/movement.h"
+#include "ops/pool.h"
 #include "ops/quantize.h"
 #include "ops/shape.h"
 #include "passes/match.h"
@@ -37,6 +38,10 @@ Value* move_narrow(Rewriter& rewriter, const Node& node, Value* x) {
   }
   if (node.op.as<Pad>() && (!node.input(2) || scalar_value(node.input(2)) == 0)) {
     return rewriter.add(node.op, {x, node.input(1)});
+  }
+  if (const auto* pool = node.op.as<Pool>()) {
+    const bool picks = pool->function == Pool::Function::kMaximum && !node.result;
+    return picks && is_ordinary_8_bit(x->encoding()) ? rewriter.reapply(node, x) : nullptr;
   }
   return is_any<Transpose, Reshape, Slice, Gather>(node) ? rewriter.reapply(node, x) : nullptr;
 }

@@ -80,9 +80,9 @@ Results reverse(Operator& op) {
   if (op.data().choice<bool>("mode", {{"index", true}, {"mask", false}}))
     return formats::reverse(op.builder(), op.input(0), constant_integers(op.input(1), "axes"));
   const Tensor& mask = formats::constant_data(op.input(1), "a mask");
-  require(mask.dtype() == DType::kBool && mask.size() == op.input(0)->rank(),
+  require(mask.dtype() == DType::kBool && mask.shape() == Shape{op.input(0)->rank()},
           "the mask needs a boolean for each axis");
-  Integers axes = count_up(0, mask.size());
+  Integers axes = count_up(0, op.input(0)->rank());
   std::erase_if(axes, [&](std::int64_t axis) { return Reader(mask).integer(axis) == 0; });
   return formats::reverse(op.builder(), op.input(0), axes);
 }

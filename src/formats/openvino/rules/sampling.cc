@@ -31,10 +31,10 @@ ops::Resample read_filter(const Attributes& data) {
 /// The rounding "simple" goes up on an axis that shrinks, and down on one that grows.
 Rounding simple_rounding(const Value* x, const Value* list, const Integers& axes) {
   const Tensor& targets = formats::constant_data(list, "sizes or scales");
-  require(targets.size() == std::ssize(axes), "there must be a size or scale for each axis");
+  require(targets.size() == axes.size(), "there must be a size or scale for each axis");
   bool shrinks = false;
   bool grows = false;
-  for (std::int64_t i = 0; i < targets.size(); ++i) {
+  for (std::int64_t i = 0; i < std::ssize(axes); ++i) {
     const int axis = ops::resolve_axis(axes[i], x->rank());
     const double unchanged =
         is_float(list->dtype()) ? 1 : static_cast<double>(formats::fixed_size(x, axis, "an input"));

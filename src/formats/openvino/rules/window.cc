@@ -100,8 +100,8 @@ void pad_transposed(const Operator& op, formats::Windows& windows) {
         formats::fixed_size(op.input(0), static_cast<int>(2 + i), "an input");
     const std::int64_t surplus = (input - 1) * axis.stride + axis.span() - sizes[i];
     const std::int64_t cut = std::max<std::int64_t>(surplus + extra[i], 0);
-    if (windows.padding == Padding::kSameUpper) axis.pad_before = cut / 2;
-    if (windows.padding == Padding::kSameLower) axis.pad_before = cut - cut / 2;
+    if (windows.padding == Padding::kSameLower) axis.pad_before = cut / 2;
+    if (windows.padding == Padding::kSameUpper) axis.pad_before = cut - cut / 2;
     axis.pad_after = surplus - axis.pad_before;
   }
   windows.padding = Padding::kExplicit;
@@ -161,7 +161,13 @@ Results max_pool(Operator& op) {
 Results average_pool(Operator& op) {
   Builder& builder = op.builder();
   const bool counts_padding = !op.data().flag("exclude-pad", op.data().flag("exclude_pad"));
-  return formats::pool_channels_first(builder, read_pool_windows(op),
+  formats::Windows windows = read_pool_windows(op);
+  // What a last window overhangs counts as padding too.
+  if (counts_padding && std::exchange(windows.ceil_mode, false)) {
+    for (ops::WindowAxis& axis : windows.axes)
+      axis.pad_after = std::min(axis.pad_after + axis.stride, axis.span()) - 1;
+  }
+  return formats::pool_channels_first(builder, windows,
                                       {PoolFunction::kAverage, {}, counts_padding}, op.input(0));
 }
 
