@@ -47,6 +47,7 @@ def place_tflite(kind: str) -> tuple[str, str]:
 def render() -> str:
     groups = defaultdict(list)
     places = [*map(place_onnx, read_types("onnx")), *map(place_tflite, read_types("tflite"))]
+    places += [("OpenVINO IR", kind) for kind in read_types("openvino")]
     for heading, name in places:
         groups[heading].append(f"`{name}`")
     sections = [

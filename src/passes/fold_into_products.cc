@@ -174,7 +174,11 @@ Value* scale_weights(Rewriter& rewriter, const Node& product, const Binary& func
 }
 
 Value* fold_operand(Rewriter& rewriter, const Binary& function, Value* y, const Value* operand) {
-  const Node* product = product_of(sole_use(y));
+  // A reshape that keeps the channels may stand between, as after a one-dimensional convolution.
+  const auto reshape = made_by<Reshape>(sole_use(y));
+  const bool keeps_channels = product_of(reshape.input()) && y->rank() > 0 &&
+                              reshape.input()->shape().back() == y->shape().back();
+  const Node* product = product_of(sole_use(keeps_channels ? reshape.input() : y));
   if (!product || y->dtype() != DType::kFloat32 || !epilogue_of(*product).empty()) return nullptr;
   const Value* old_bias = product->input(2);
   const auto operands = per_channel(operand, y);
@@ -190,7 +194,9 @@ Value* fold_operand(Rewriter& rewriter, const Binary& function, Value* y, const 
     if (!std::ranges::all_of(*operands, [](double x) { return std::isfinite(x); })) return nullptr;
     folded.inputs[1] = scale_weights(rewriter, *product, function, *operands);
   }
-  return folded.inputs[1] && folded.inputs[2] ? rewriter.add_copy(std::move(folded)) : nullptr;
+  if (!folded.inputs[1] || !folded.inputs[2]) return nullptr;
+  Value* result = rewriter.add_copy(std::move(folded));
+  return keeps_channels ? rewriter.reapply(*reshape.node, result) : result;
 }
 
 /// product(x, w, b) + c = product(x, w, b + c), and product(x, w, b) * c = product(x, w * c, b *

@@ -42,10 +42,28 @@ def load(files, **options):
     return sl.load(files[0], external_data={"model.bin": files[1]}, **options)
 
 
-def compile_at_home(source):
+def read_at_home(source):
     """`source` is a path, or what serialize() gives."""
-    model = CORE.read_model(source) if isinstance(source, Path) else CORE.read_model(*source)
-    return CORE.compile_model(model, "CPU", EXACT)
+    return CORE.read_model(source) if isinstance(source, Path) else CORE.read_model(*source)
+
+
+def compile_at_home(source):
+    return CORE.compile_model(read_at_home(source), "CPU", EXACT)
+
+
+def run_in_floats(source, inputs):
+    """Runs with each FakeQuantize written out in arithmetic, since OpenVINO's own 8-bit sums
+    saturate on processors that lack VNNI."""
+    model = read_at_home(source)
+    for node in model.get_ordered_ops():
+        if node.get_type_name() != "FakeQuantize":
+            continue
+        x, low, high, out_low, out_high = (ops.convert(v, np.float32) for v in node.input_values())
+        last = const(node.get_attributes()["levels"] - 1.0)
+        steps = (ops.minimum(ops.maximum(x, low), high) - low) / (high - low) * last
+        y = ops.round(steps, "half_to_even") / last * (out_high - out_low) + out_low
+        node.output(0).replace(ops.convert(y, node.get_element_type()).output(0))
+    return list(CORE.compile_model(model, "CPU", EXACT)(list(inputs)).to_tuple())
 
 
 def run_openvino(source, inputs):

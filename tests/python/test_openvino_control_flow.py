@@ -143,7 +143,7 @@ def test_a_variable_may_grow_from_a_first_value_that_is_computed():
         [-1, -1, 3],
     )
     session = load(files).session()
-    assert [each.name for each in session.variables] == ["memory"]
+    assert [each.name for each in session.variables()] == ["memory"]
     for batch in (2, 3):
         session.reset()
         seen = np.zeros((batch, 0, 3), np.float32)

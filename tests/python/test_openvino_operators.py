@@ -230,6 +230,7 @@ INDEXING = {
         for mode in ["min", "max"]
         for order in ["value", "index"]
     },
+    "argmax": (lambda x: ops.topk(x, const(1), -1, "max", "none"), X),
     "non_zero": (ops.non_zero, TRUTH),
     **{
         f"bucketize {right}": (

@@ -4,7 +4,7 @@ import numpy as np
 import openvino as ov
 import pytest
 
-from openvino_models import build, check, const, load, ops, run_openvino, serialize
+from openvino_models import build, check, const, load, ops, run_in_floats, serialize
 from oracles import distance, run_in_order, seeded
 
 X = seeded([1, 8, 9, 9])
@@ -14,12 +14,6 @@ EACH = np.linspace(1, 3, 8).reshape(1, 8, 1, 1)
 def fake(x, low, high, levels=256, outputs=None):
     limits = [const(np.float32(each)) for each in (low, high, *(outputs or (low, high)))]
     return ops.fake_quantize(x, *limits, levels)
-
-
-def in_arithmetic(x, low, high, out_low, out_high, levels):
-    share = (ops.minimum(ops.maximum(x, low), high) - low) / (high - low)
-    last = const(levels - 1.0)
-    return ops.round(share * last, "half_to_even") / last * (out_high - out_low) + out_low
 
 
 def signed(x, high):
@@ -112,11 +106,9 @@ def perceptron(x, weights):
 
 @pytest.mark.parametrize("weights", [from_nncf, from_pot, from_floats])
 @pytest.mark.parametrize(("network", "count"), [(mobile_block, 2), (branches, 3), (perceptron, 2)])
-def test_quantized_products_run_on_bytes(network, count, weights, monkeypatch):
+def test_quantized_products_run_on_bytes(network, count, weights):
     files = serialize(build(lambda x: network(x, weights), X))
-    # OpenVINO's own 8-bit sums saturate on processors that lack VNNI.
-    monkeypatch.setattr(ops, "fake_quantize", in_arithmetic)
-    (expected,) = run_openvino(serialize(build(lambda x: network(x, weights), X)), [X])
+    (expected,) = run_in_floats(files, [X])
     for optimize in (False, True):
         model = load(files, optimize=optimize)
         assert distance(run_in_order(model, [X])[0], expected) <= 3 / 255 * np.ptp(expected)
@@ -151,3 +143,15 @@ def test_compressed_weights_stay_narrow(kind, lowest, highest, shape):
     expected = x @ np.float32((stored - zeros) * np.float32(scales)).reshape(256, 256).T
     (kernel,) = kernels(check(network, x, expected=[expected]))
     assert kernel in ("gemm_f32_w8", "gemm_f32_w4")
+
+
+def test_normal_floats():
+    stored = ov.Tensor(ov.Type.nf4, [2, 16])
+    stored.data.view(np.uint8)[:] = np.arange(16) * 31 % 256
+    check(lambda x: x * ops.convert(ov.op.Constant(stored), np.float32), seeded([2, 16]))
+
+
+@pytest.mark.parametrize(("dtype", "outputs"), [(np.uint8, (0, 255)), (np.int8, (-128, 127))])
+def test_fake_quantize_to_integers(dtype, outputs):
+    expected = [dtype(np.rint(X / np.float32(0.02)).clip(-128, 127) + 128 + outputs[0])]
+    check(lambda x: ops.convert(fake(x, -2.56, 2.54, 256, outputs), dtype), X, expected=expected)

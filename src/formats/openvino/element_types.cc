@@ -1,5 +1,9 @@
 #include "formats/openvino/element_types.h"
 
+#include <algorithm>
+#include <array>
+
+#include "base/tensor.h"
 #include "base/text.h"
 #include "formats/refusals.h"
 
@@ -41,6 +45,18 @@ std::optional<DType> find_dtype(std::string_view name) {
     if (is_one_of(name, {spelling.in_attributes, spelling.in_ports})) return spelling.dtype;
   }
   return std::nullopt;
+}
+
+Tensor decode_normal_floats(const Tensor& codes) {
+  static constexpr std::array kQuantiles = {-1.0F,        -0.6961928F,  -0.52507305F,  -0.3949175F,
+                                            -0.28444138F, -0.18477343F, -0.091050036F, 0.0F,
+                                            0.0795803F,   0.1609302F,   0.2461123F,    0.33791524F,
+                                            0.44070983F,  0.562617F,    0.72295684F,   1.0F};
+  Tensor floats = allocate_tensor(DType::kFloat32, codes.shape());
+  std::ranges::transform(codes.bytes(), floats.mutable_values<float>().begin(), [](std::byte code) {
+    return kQuantiles[std::to_integer<int>(code) & 15];
+  });
+  return floats;
 }
 
 DType to_dtype(std::string_view name) {

@@ -47,7 +47,9 @@ ModelFile::ModelFile(const ModelBytes& bytes, const Stop& stop)
 
 void ModelFile::load_constant(const Layer& layer, const std::string& name) {
   const Attributes& data = layer.attributes;
-  const std::optional<DType> dtype = find_dtype(data.text("element_type"));
+  const bool is_coded = data.text("element_type") == "nf4";
+  const std::optional<DType> dtype =
+      is_coded ? DType::kUInt4 : find_dtype(data.text("element_type"));
   if (!dtype) return;
   const std::optional<Shape> shape = data.shape("shape");
   formats::require(shape && std::ranges::count(*shape, -1) == 0, "its shape is not fixed");
@@ -58,11 +60,13 @@ void ModelFile::load_constant(const Layer& layer, const std::string& name) {
   formats::require(is_empty || size > 0, "its size is 0, but its shape is {}", to_string(*shape));
   Tensor stored = is_empty ? Tensor(*dtype, *shape)
                            : weights_.load(weights_name_, offset, size, *dtype, *shape);
+  if (is_coded) stored = decode_normal_floats(stored);
   constants_[&layer] = bytes_.overrides->apply(name, std::move(stored));
 }
 
 const Tensor& ModelFile::constant(const Layer& layer) const {
-  to_dtype(layer.attributes.text("element_type"));
+  formats::support(constants_.contains(&layer), "element type '{}'",
+                   layer.attributes.text("element_type"));
   return constants_.at(&layer);
 }
 

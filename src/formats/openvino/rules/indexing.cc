@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "formats/logic.h"
+#include "formats/openvino/constants.h"
 #include "formats/openvino/rules.h"
 #include "formats/random.h"
 #include "formats/rearrange.h"
@@ -150,11 +151,12 @@ Results top_k(Operator& op) {
                          formats::integer_list(builder, op.list(1), 1, "k"),
                          ops::sizes(builder, x, {ops::axis_sizes(x)[axis]}));
   const bool greatest = op.data().choice<bool>("mode", {{"max", true}, {"min", false}});
-  auto [values, places] = formats::top_k(builder, x, k, axis, greatest);
-  if (op.data().choice<bool>("sort", {{"value", false}, {"none", false}, {"index", true}})) {
+  // Converters write an argmax as the top 1.
+  Value* places = sole_number(op.input(1)) == 1 ? builder.add(ops::FindExtreme{axis, greatest}, {x})
+                                                : builder.add(ops::TopK{axis, greatest}, {x, k});
+  if (op.data().choice<bool>("sort", {{"value", false}, {"none", false}, {"index", true}}))
     places = formats::top_k(builder, places, k, axis, /*greatest=*/false).first;
-    values = formats::gather_elements(builder, x, places, axis);
-  }
+  Value* values = formats::gather_elements(builder, x, places, axis);
   return std::vector{values, formats::cast(builder, places, op.dtype("index_element_type", "i32"))};
 }
 

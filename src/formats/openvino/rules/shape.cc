@@ -3,9 +3,11 @@
 
 #include <algorithm>
 
+#include "formats/integer_product.h"
 #include "formats/openvino/element_types.h"
 #include "formats/openvino/rules.h"
 #include "ops/movement.h"
+#include "ops/quantize.h"
 
 namespace sanderling::openvino {
 namespace {
@@ -15,10 +17,17 @@ Results constant(Operator& op) { return op.builder().constant(op.file().constant
 Results identity(Operator& op) { return op.stored_input(0); }
 
 Value* convert_to(Operator& op, DType dtype) {
+  Builder& builder = op.builder();
   Value* x = op.stored_input(0);
+  // After FakeQuantize to whole numbers, this lets the integers stay as they are.
+  const bool is_dequantized = x->producer && x->producer->op.as<ops::Dequantize>();
+  const Encoding source = is_dequantized ? x->producer->input(0)->encoding() : Encoding();
+  if (is_8_bit(dtype) && source.is_per_tensor() && source.scale() == 1)
+    return ops::reinterpret(builder, ops::quantize(builder, x, formats::unit_encoding(dtype)),
+                            nullptr);
   // Weights stay narrow behind a cast of their own, and lists are widened at once.
   const bool is_weights = x->constant() && std::ranges::count(x->shape(), 1) < x->rank() - 1;
-  return formats::cast(op.builder(), is_weights ? x : op.input(0), dtype);
+  return formats::cast(builder, is_weights ? x : op.input(0), dtype);
 }
 
 Results convert(Operator& op) { return convert_to(op, op.dtype("destination_type")); }

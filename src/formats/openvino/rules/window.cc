@@ -162,8 +162,12 @@ Results average_pool(Operator& op) {
   Builder& builder = op.builder();
   const bool counts_padding = !op.data().flag("exclude-pad", op.data().flag("exclude_pad"));
   formats::Windows windows = read_pool_windows(op);
-  // What a last window overhangs counts as padding too.
-  if (counts_padding && std::exchange(windows.ceil_mode, false)) {
+  const auto pads = [](const ops::WindowAxis& axis) {
+    return axis.pad_before + axis.pad_after > 0;
+  };
+  // If there is padding, what a last window overhangs counts as padding too.
+  if (counts_padding && std::ranges::any_of(windows.axes, pads) &&
+      std::exchange(windows.ceil_mode, false)) {
     for (ops::WindowAxis& axis : windows.axes)
       axis.pad_after = std::min(axis.pad_after + axis.stride, axis.span()) - 1;
   }
