@@ -228,6 +228,15 @@ def test_missing_or_short_weights_name_the_file_and_the_tensor(corpus, tmp_path)
         assert all(part in message for part in ("net.bin", "tensor '", "too short")), message
 
 
+def test_the_cache_notices_other_weights(tmp_path):
+    weights, x = seeded([64, 64]), seeded([2, 64])
+    xml, _ = serialize(build(lambda x: ops.matmul(x, const(weights), False, False), x))
+    for each in (weights, -weights):
+        model = sl.load(write(tmp_path, xml, each.tobytes()), cache_folder=tmp_path / "cache")
+        assert_close(run_in_order(model, [x]), [x @ each])
+        del model
+
+
 def test_weights_stay_inside_the_folder(files, tmp_path):
     (tmp_path / "inner").mkdir()
     write(tmp_path, *files, ("inner/model.xml", "outside.bin"))

@@ -33,25 +33,25 @@ TEST(FoldQuantization, DeclinesABiasBeyondInt32) {
   Sketch s;
   Value* bias = s.builder.constant(make_tensor<float>({0, 1e6F, 0}, {3}));
   EXPECT_EQ(s.plan({s.quantize(dequantized_conv(s, bias), kResult)}),
-            "dequantize conv quantize:uint8");
+            "conv scale_sums quantize:uint8");
 }
 
 TEST(FoldQuantization, DeclinesABiasFinerThanTheSum) {
   Sketch s;
   Value* y = dequantized_conv(s, s.constant({3}));
-  EXPECT_EQ(s.plan({s.quantize(y, uint8(1e-6F))}), "dequantize conv quantize:uint8");
+  EXPECT_EQ(s.plan({s.quantize(y, uint8(1e-6F))}), "conv scale_sums quantize:uint8");
 }
 
 TEST(FoldQuantization, DeclinesScalesAlongTheDepth) {
   Sketch s;
   EXPECT_EQ(s.plan({s.quantize(dequantized_conv(s, nullptr, 3), kResult)}),
-            "dequantize conv quantize:uint8");
+            "conv scale_sums quantize:uint8");
 }
 
 TEST(FoldQuantization, KeepsAFloatResultThatIsAlsoAnOutput) {
   Sketch s;
   Value* y = dequantized_conv(s, nullptr);
-  EXPECT_EQ(s.plan({y, s.quantize(y, kResult)}), "dequantize conv quantize:uint8");
+  EXPECT_EQ(s.plan({y, s.quantize(y, kResult)}), "conv scale_sums quantize:uint8");
 }
 
 TEST(FoldQuantization, EqualQuantizesAreOne) {

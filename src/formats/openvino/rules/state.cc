@@ -56,6 +56,8 @@ Results read_value(Operator& op) {
   const Port& port = op.scope().network().tensors[op.layer().outputs[0]];
   const int variable = file.find_variable(op.layer());
   Type type = file.variables()[variable].type;
+  require(type.rank() == std::ssize(port.shape),
+          "another ReadValue gives its variable another rank");
   if (std::optional<Tensor> first = fixed_first_value(op, port, type.dtype())) {
     if (type.rank() > 0 && port.shape[0] >= 0) type.shape[0] = port.shape[0];
     require(first->dtype() == type.dtype() && conforms(*first, type),
