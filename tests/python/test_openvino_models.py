@@ -184,7 +184,8 @@ def test_layout_and_model_info_reach_the_classifier(tmp_path):
         model.set_rt_info(value, ["model_info", key])
     path = write(tmp_path, *serialize(model))
     assert sl.load(path).metadata.layout == "NHWC"
-    found = sl.Classifier(path).classify(np.full((3, 3, 3), [250, 100, 0], np.uint8))
+    with pytest.warns(UserWarning, match="softmax"):
+        found = sl.Classifier(path).classify(np.full((3, 3, 3), [250, 100, 0], np.uint8))
     assert [each.label for each in found] == ["bright red", "green"]
 
 

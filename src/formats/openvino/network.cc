@@ -120,7 +120,7 @@ class NetworkReader {
         layer.bodies.push_back(read_body(element, prefix));
     }
     if (layer.type == "Result") {
-      require(layer.inputs.size() == 1, "a Result has one input");
+      require(layer.inputs.size() == 1 && layer.outputs.empty(), "a Result has one port, an input");
       result_names_[layers_.size()] = best_name(own.text("output_names", ""), layer.name);
     }
     if (layer.type == "Parameter" || layer.type == "Const") {

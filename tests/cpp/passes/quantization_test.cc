@@ -45,7 +45,7 @@ TEST(FoldQuantization, DeclinesABiasFinerThanTheSum) {
 TEST(FoldQuantization, DeclinesScalesAlongTheDepth) {
   Sketch s;
   EXPECT_EQ(s.plan({s.quantize(dequantized_conv(s, nullptr, 3), kResult)}),
-            "conv scale_sums quantize:uint8");
+            "dequantize conv quantize:uint8");
 }
 
 TEST(FoldQuantization, KeepsAFloatResultThatIsAlsoAnOutput) {
