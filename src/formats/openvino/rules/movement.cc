@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "base/limits.h"
+#include "formats/blocks.h"
 #include "formats/indexing.h"
 #include "formats/openvino/rules.h"
 #include "formats/rearrange.h"
@@ -44,10 +45,6 @@ Results tile(Operator& op) {
   return formats::tile_by(builder, x, repeats);
 }
 
-Value* pads_from(Operator& op, int first) {
-  return op.builder().add(ops::Concat{0}, {op.list(first), op.list(first + 1)});
-}
-
 Results pad(Operator& op) {
   using Mode = ops::Pad::Mode;
   const auto mode = op.data().choice<Mode>("pad_mode", {{"constant", Mode::kConstant},
@@ -55,7 +52,8 @@ Results pad(Operator& op) {
                                                         {"reflect", Mode::kReflect},
                                                         {"symmetric", Mode::kSymmetric}});
   Value* element = mode == Mode::kConstant ? op.optional_input(3) : nullptr;
-  return op.builder().add(ops::Pad{mode}, {op.input(0), pads_from(op, 1), element});
+  Value* pads = op.builder().add(ops::Concat{0}, {op.list(1), op.list(2)});
+  return op.builder().add(ops::Pad{mode}, {op.input(0), pads, element});
 }
 
 Results roll(Operator& op) {
@@ -161,59 +159,25 @@ Results space_to_depth(Operator& op) {
   return formats::regroup(op.builder(), x, views.in_space, views.to_depth, result);
 }
 
-/// Like view_blocks(), where every axis but the first has blocks, and they move to the batch.
-BlockViews view_batch_blocks(const Dims& coarse, const Integers& blocks) {
-  BlockViews views{{coarse[0]}, {}};
-  const int count = static_cast<int>(coarse.size()) - 1;
-  for (int i = 0; i < count; ++i) {
-    views.in_space.insert(views.in_space.end(), {coarse[1 + i], blocks[1 + i]});
-    views.to_depth.push_back(2 + 2 * i);
-  }
-  views.to_depth.push_back(0);
-  for (int i = 0; i < count; ++i) views.to_depth.push_back(1 + 2 * i);
-  return views;
-}
-
-Integers block_shape_for(const Operator& op) {
-  const Integers blocks = constant_integers(op.input(1), "block sizes");
-  require(std::ssize(blocks) == op.input(0)->rank() && blocks.size() >= 2 && blocks[0] == 1,
-          "blocks {} do not fit shape {}", to_string(blocks), to_string(op.input(0)->shape()));
-  std::ranges::for_each(blocks, formats::checked_block_size);
-  return blocks;
-}
-
-Results space_to_batch(Operator& op) {
-  const Integers blocks = block_shape_for(op);
-  Value* x = op.builder().add(ops::Pad{}, {op.input(0), pads_from(op, 2)});
-  Dims coarse = ops::axis_sizes(x);
-  Dims result = coarse;
-  for (int axis = 1; axis < x->rank(); ++axis) {
-    result[axis] = coarse[axis] = floor_divide(coarse[axis], blocks[axis]);
-    result[0] = result[0] * blocks[axis];
-  }
-  const BlockViews views = view_batch_blocks(coarse, blocks);
-  return formats::regroup(op.builder(), x, views.in_space, views.to_depth, result);
-}
-
-Results batch_to_space(Operator& op) {
-  Builder& builder = op.builder();
-  const Integers blocks = block_shape_for(op);
+/// The block sizes and the margins have entries for the batch axis too, which change nothing.
+template <bool ToBatch>
+Results move_blocks(Operator& op) {
   Value* x = op.input(0);
-  Dims coarse = ops::axis_sizes(x);
-  Dims result = coarse;
-  for (int axis = 1; axis < x->rank(); ++axis) {
-    result[0] = coarse[0] = floor_divide(coarse[0], blocks[axis]);
-    result[axis] = result[axis] * blocks[axis];
-  }
-  const BlockViews views = view_batch_blocks(coarse, blocks);
-  Value* y = formats::regroup(builder, x, ops::permute(views.in_space, views.to_depth),
-                              ops::inverse(views.to_depth), result);
-  Value* crops = formats::with_number(builder, BinaryFunction::kMultiply, pads_from(op, 2), -1);
-  return builder.add(ops::Pad{}, {y, crops});
+  Integers blocks = constant_integers(op.input(1), "block sizes");
+  require(std::ssize(blocks) == x->rank() && blocks.size() >= 2 && blocks[0] == 1,
+          "blocks {} do not fit shape {}", to_string(blocks), to_string(x->shape()));
+  blocks.erase(blocks.begin());
+  Integers places;
+  for (int axis = 1; axis < x->rank(); ++axis)
+    places.insert(places.end(), {axis, x->rank() + axis});
+  Value* before = formats::integer_list(op.builder(), op.list(2), x->rank(), "margins");
+  Value* margins = formats::pick(op.builder(), before, op.list(3), places);
+  return (ToBatch ? formats::space_to_batch : formats::batch_to_space)(op.builder(), x, blocks,
+                                                                       margins);
 }
 
 constexpr Rule kRules[] = {
-    {"BatchToSpace", batch_to_space},
+    {"BatchToSpace", move_blocks<false>},
     {"Concat", concat},
     {"DepthToSpace", depth_to_space},
     {"Pad", pad},
@@ -221,7 +185,7 @@ constexpr Rule kRules[] = {
     {"ReverseSequence", reverse_sequence},
     {"Roll", roll},
     {"ShuffleChannels", shuffle_channels},
-    {"SpaceToBatch", space_to_batch},
+    {"SpaceToBatch", move_blocks<true>},
     {"SpaceToDepth", space_to_depth},
     {"Tile", tile},
     {"Transpose", transpose},

@@ -2,7 +2,7 @@
 #include <cmath>
 
 #include "base/limits.h"
-#include "formats/indexing.h"
+#include "formats/channels_first.h"
 #include "formats/norms.h"
 #include "formats/openvino/rules.h"
 #include "ops/pool.h"
@@ -21,13 +21,8 @@ Value* square_root(Builder& builder, Value* x) {
 
 /// Applies a factor and an offset for each channel.
 Value* scale_channels(Builder& builder, Value* x, Value* factors, Value* offsets) {
-  require(x->rank() >= 2, "shape {} has no channels", to_string(x->shape()));
-  const auto along = [&](Value* list) {
-    formats::require_rank(list, 1, "parameters");
-    return formats::with_trailing_axes(builder, list, x->rank() - 2);
-  };
-  return ops::binary(builder, kAdd, ops::binary(builder, kMultiply, x, along(factors)),
-                     along(offsets));
+  Value* scaled = ops::binary(builder, kMultiply, x, formats::along_channels(builder, factors, x));
+  return ops::binary(builder, kAdd, scaled, formats::along_channels(builder, offsets, x));
 }
 
 Results batch_normalization(Operator& op) {
@@ -118,20 +113,15 @@ Results local_response_normalization(Operator& op) {
   support(x->rank() == 4 && (is_across || axes == Integers{2, 3}), "axes {} of shape {}",
           to_string(axes), to_string(x->shape()));
   support(size >= 1 && size <= kMaxWindow && size % 2 == 1, "size {}", size);
-  // Pool takes axes 1 and 2 for the height and the width.
-  ops::Pool average{ops::Pool::Function::kAverage, {}, /*count_padding=*/true};
-  average.window.axes[0] = {.size = size, .pad_before = size / 2, .pad_after = size / 2};
-  Value* energy = ops::binary(builder, kMultiply, x, x);
-  if (is_across) {
-    energy = builder.add(average, {energy});
-  } else {
-    average.window.axes[1] = average.window.axes[0];
-    energy = builder.add(average, {ops::change_layout(builder, energy, ops::kToChannelsLast)});
-    energy = ops::change_layout(builder, energy, ops::kToChannelsFirst);
-  }
-  energy = with_number(builder, kMultiply, energy, data.real("alpha"));
-  energy = with_number(builder, kAdd, energy, data.real("bias"));
-  return ops::binary(builder, kDivide, x, with_number(builder, kPower, energy, data.real("beta")));
+  const formats::LocalNorm norm{size, data.real("alpha"), data.real("beta"), data.real("bias")};
+  if (is_across) return formats::normalize_locally(builder, x, norm);
+  const ops::WindowAxis side{.size = size, .pad_before = size / 2, .pad_after = size / 2};
+  const ops::Pool average{ops::Pool::Function::kAverage, {}, /*count_padding=*/true};
+  Value* energy = formats::pool_channels_first(builder, {{side, side}}, average,
+                                               ops::binary(builder, kMultiply, x, x));
+  energy =
+      with_number(builder, kAdd, with_number(builder, kMultiply, energy, norm.alpha), norm.bias);
+  return ops::binary(builder, kDivide, x, with_number(builder, kPower, energy, norm.beta));
 }
 
 Results softmax(Operator& op) {

@@ -69,6 +69,8 @@ Results read_value(Operator& op) {
   Value* stored = builder.add(ops::ReadVariable{variable, ops::covering_type(type, type)}, {});
   if (file.has_fixed_initial_value(variable) || !op.has_input(0)) return stored;
   support(type.rank() > 0, "a scalar variable whose first value is computed");
+  require(op.input(0)->rank() == type.rank() && op.input(0)->dtype() == type.dtype(),
+          "the first value does not fit the variable's type, {}", to_string(type));
   stored = stored_or_else(builder, stored, op.input(0));
   if (port.shape[0] < 0) return stored;
   Dims sizes = ops::axis_sizes(stored);
