@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import openvino as ov
 import openvino.opset16 as ops
+from openvino.utils.node_factory import NodeFactory
 
 import sanderling as sl
 from oracles import distance, run_in_order
@@ -19,6 +20,10 @@ def const(value, dtype=None):
     """Python's floats become float32."""
     array = np.asarray(value, dtype)
     return ops.constant(np.float32(array) if array.dtype == np.float64 else array)
+
+
+def create(opset, kind, inputs, options):
+    return NodeFactory(opset).create(kind, [each.output(0) for each in inputs], options)
 
 
 def build(function, *inputs, dynamic=False):

@@ -4,12 +4,9 @@ import numpy as np
 import openvino.opset1 as ops1
 import openvino.opset4 as ops4
 import openvino.opset5 as ops5
-import openvino.opset8 as ops8
-import openvino.opset14 as ops14
 import pytest
-from openvino.utils.node_factory import NodeFactory
 
-from openvino_models import build, check, const, load, ops, serialize
+from openvino_models import build, check, const, create, load, ops, serialize
 from oracles import seeded
 
 X = seeded([2, 6, 5, 4])
@@ -19,10 +16,6 @@ WHOLE = seeded([2, 6, 5, 4], np.int32)
 DIVISORS = seeded([5, 4], np.int32) | 1
 MATRIX = seeded([5, 6])
 TRUTH = X > 0
-
-
-def create(opset, kind, inputs, options):
-    return NodeFactory(opset).create(kind, [each.output(0) for each in inputs], options)
 
 
 def cases(table):
@@ -291,100 +284,6 @@ def test_norms_and_products(case, dynamic):
     check(*case, dynamic=dynamic)
 
 
-@pytest.mark.parametrize("count", [1, 2, 3])
-@pytest.mark.parametrize("padding", ["explicit", "valid", "same_upper", "same_lower"])
-def test_convolution(count, padding):
-    x, taps = seeded([2, 6, 9, 8, 7][: 2 + count]), [2, 3, 2][:count]
-    window = [each[:count] for each in ([2, 1, 2], [1, 0, 1], [2, 1, 0], [1, 2, 1])]
-    weights, grouped = const(seeded([4, 6, *taps])), const(seeded([3, 4, 2, *taps]))
-    check(lambda x: ops.convolution(x, weights, *window, padding), x)
-    check(lambda x: ops.group_convolution(x, grouped, *window, padding), x)
-
-
-@pytest.mark.parametrize("padding", ["explicit", "valid", "same_upper", "same_lower"])
-@pytest.mark.parametrize("sizes", [None, [10, 10]])
-@pytest.mark.parametrize("extra", [[0, 0], [1, 2]])
-def test_transposed_convolution(padding, sizes, extra):
-    options = {"strides": [2, 3], "pads_begin": [1, 0], "pads_end": [0, 2], "auto_pad": padding}
-    options |= {"output_padding": extra, "output_shape": sizes and const(sizes)}
-    weights, grouped = const(seeded([6, 3, 3, 4])), const(seeded([2, 3, 2, 3, 4]))
-    check(lambda x: ops.convolution_backprop_data(x, weights, **options), X)
-    check(lambda x: ops.group_convolution_backprop_data(x, grouped, **options), X)
-
-
-@pytest.mark.parametrize("rounding", ["floor", "ceil", "ceil_torch"])
-@pytest.mark.parametrize("padding", ["explicit", "valid", "same_upper", "same_lower"])
-@pytest.mark.parametrize(("kernel", "strides"), [([3, 2], [2, 2]), ([4, 3], [3, 2])])
-def test_pooling(rounding, padding, kernel, strides):
-    x, pads = seeded([2, 3, 8, 7]), ([1, 0], [1, 1])
-    check(lambda x: ops.max_pool(x, strides, [1, 1], *pads, kernel, rounding, padding, axis=2), x)
-    for skips in (False, True):
-        options = {"exclude_pad": skips, "rounding_type": rounding, "auto_pad": padding}
-        check(lambda x, o=options: ops14.avg_pool(x, strides, *pads, kernel, **o), x)
-
-
-def test_dilated_pooling():
-    window = [2, 1], [1, 2], [1, 0], [0, 1], [2, 2]
-    check(lambda x: ops.max_pool(x, *window), X, dynamic=True)
-    options = {"strides": [2, 1], "dilations": [1, 2], "pads_begin": [1, 0], "pads_end": [0, 1]}
-    options |= {"kernel": [2, 2], "exclude-pad": True}
-    check(lambda x: create("opset16", "AvgPool", [x], options), X)
-
-
-@pytest.mark.parametrize("sizes", [[1, 1], [5, 2], [3, 3], [7, 1]])
-def test_adaptive_pooling(sizes):
-    check(lambda x: ops.adaptive_avg_pool(x, const(sizes)), X)
-    check(lambda x: [ops.adaptive_max_pool(x, const(sizes), "i32").output(0)], X)
-
-
-COORDINATES = ["half_pixel", "pytorch_half_pixel", "asymmetric", "align_corners"]
-ROUNDINGS = ["round_prefer_floor", "round_prefer_ceil", "floor", "ceil", "simple"]
-
-
-@pytest.mark.parametrize("coordinates", COORDINATES)
-@pytest.mark.parametrize(
-    ("mode", "rounding"),
-    [("nearest", each) for each in ROUNDINGS]
-    + [(each, "floor") for each in ["linear", "linear_onnx", "cubic"]],
-)
-def test_interpolation(coordinates, mode, rounding):
-    options = {"coordinate_transformation_mode": coordinates, "nearest_mode": rounding}
-    options["axes"] = const([2, 3])
-    for kind, targets in [("sizes", [10, 7]), ("sizes", [3, 2]), ("scales", [1.5, 2.0])]:
-        check(lambda x, k=kind, t=targets: ops.interpolate(x, const(t), mode, k, **options), X)
-
-
-@pytest.mark.parametrize("mode", ["bilinear_pillow", "bicubic_pillow"])
-def test_interpolation_as_in_pillow(mode):
-    options = {"axes": const([2, 3]), "cube_coeff": -0.5}
-    check(lambda x: ops.interpolate(x, const([3, 9]), mode, "sizes", **options), X)
-
-
-@pytest.mark.parametrize("mode", ["nearest", "linear"])
-@pytest.mark.parametrize("aligns", [False, True])
-def test_older_interpolation(mode, aligns):
-    first = {"axes": [2, 3], "mode": mode, "align_corners": aligns, "antialias": False}
-    first |= {"pads_begin": [0], "pads_end": [0]}
-    check(lambda x: ops1.interpolate(x, const([8, 7]), first), X)
-    targets = const([12, 10]), const([2.0, 2.0]), const([2, 3])
-    options = {"mode": mode, "pads_begin": [0, 0, 1, 0], "pads_end": [0, 0, 0, 1]}
-    options["shape_calculation_mode"] = "sizes" if aligns else "scales"
-    check(lambda x: create("opset4", "Interpolate", [x, *targets], options), X)
-
-
-@pytest.mark.parametrize("mode", ["bilinear", "nearest", "bicubic"])
-@pytest.mark.parametrize("padding", ["zeros", "border", "reflection"])
-def test_grid_sample(mode, padding):
-    options = {"mode": mode, "padding_mode": padding, "align_corners": mode == "nearest"}
-    check(lambda x, grid: ops.grid_sample(x, grid, options), X, seeded([2, 3, 3, 2]) / 3)
-
-
-@pytest.mark.parametrize("alignment", ["asymmetric", "half_pixel_for_nn"])
-def test_roi_align(alignment):
-    regions = const([[0.5, 1, 6, 7], [2, 2, 5, 9]]), const([1, 0])
-    check(lambda x: ops.roi_align(x, *regions, 2, 3, 2, 0.5, "avg", alignment), X)
-
-
 def cell_weights(gates, *directions, extra=0):
     shapes = [(gates * 4, 3), (gates * 4, 4), ((gates + extra) * 4,)]
     return [const(seeded([*directions, *shape]) / 4) for shape in shapes]
@@ -457,77 +356,3 @@ def test_random_numbers_fill_their_range():
     (y,) = load(serialize(model)).session().run({}).values()
     assert 2 <= y.min() < 2.1
     assert 4.9 < y.max() <= 5
-
-
-PRIORS = {
-    "plain": {"min_size": [8.0, 12.0], "max_size": [16.0, 20.0], "aspect_ratio": [2.0, 3.0]},
-    "clipped": {"min_size": [30.0], "aspect_ratio": [1.0, 2.0], "clip": True, "step": 0.0},
-    "squares last": {
-        "min_size": [8.0],
-        "max_size": [16.0],
-        "aspect_ratio": [2.0],
-        "min_max_aspect_ratios_order": False,
-    },
-    "mxnet": {"min_size": [0.2, 0.4], "aspect_ratio": [2.0], "scale_all_sizes": False, "step": 0.3},
-    "dense": {"fixed_size": [9.0, 16.0], "density": [2.0, 3.0], "aspect_ratio": [2.0]},
-    "dense ratios": {"fixed_size": [16.0], "density": [2.0], "fixed_ratio": [2.0]},
-}
-
-
-@cases(PRIORS)
-def test_prior_boxes(case):
-    options = {"offset": 0.4, "step": 10.0, "flip": True, "variance": [0.1, 0.1, 0.2, 0.2]} | case
-    check(lambda x: ops8.prior_box(ops.shape_of(x), const([40, 60]), options), MATRIX, dynamic=True)
-
-
-@pytest.mark.parametrize("steps", [{}, {"step_widths": 7.0, "step_heights": 9.0}])
-def test_clustered_prior_boxes(steps):
-    options = {"width": [9.0, 30.0], "height": [14.0, 20.0], "offset": 0.5, "clip": bool(steps)}
-    check(
-        lambda x: ops.prior_box_clustered(ops.shape_of(x), const([40, 60]), options | steps), MATRIX
-    )
-
-
-@pytest.mark.parametrize(
-    "options",
-    [
-        {},
-        {"code_type": "caffe.PriorBoxParameter.CORNER", "clip_before_nms": True},
-        {"keep_top_k": [7], "clip_after_nms": True, "background_label_id": 2},
-        {"keep_top_k": [-1], "top_k": 4},
-        {"keep_top_k": [-1], "background_label_id": -1},
-        {"share_location": False},
-        {"variance_encoded_in_target": True},
-        {"decrease_label_id": True},
-        {"normalized": False, "input_height": 2, "input_width": 3},
-    ],
-    ids=str,
-)
-def test_detection_output(options):
-    usual = {"keep_top_k": [50], "nms_threshold": 0.3, "confidence_threshold": 0.4}
-    usual |= {"normalized": True, "code_type": "caffe.PriorBoxParameter.CENTER_SIZE"}
-    generator = np.random.default_rng(0)
-    corners = generator.uniform(0, 0.7, (20, 2))
-    priors = np.hstack([corners, corners + 0.4])
-    if not options.get("normalized", True):
-        priors = np.hstack([np.zeros((20, 1)), priors])
-    rows = [priors.ravel(), generator.uniform(0.1, 0.2, priors.size)]
-    rows = rows[: 1 if options.get("variance_encoded_in_target") else 2]
-    offsets = seeded([2, 80 if options.get("share_location", True) else 240]) / 8
-    scores = np.float32(generator.uniform(0, 1, (2, 60)))
-    check(lambda *x: ops.detection_output(*x, const([rows]), usual | options), offsets, scores)
-
-
-@pytest.mark.parametrize(("encoding", "sorts"), [("corner", True), ("center", False)])
-def test_non_max_suppression(encoding, sorts):
-    limits = const(4), const(0.2), const(0.5)
-    check(
-        lambda *x: ops.non_max_suppression(*x, *limits, None, encoding, sorts),
-        np.abs(seeded([2, 12, 4])),
-        seeded([2, 3, 12]),
-    )
-
-
-@pytest.mark.parametrize("softmax", [False, True])
-def test_region_yolo(softmax):
-    check(lambda x: ops.region_yolo(x, 4, 3, 2, softmax, [0, 1], 1, 3), seeded([1, 16, 3, 3]))
