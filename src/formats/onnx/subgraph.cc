@@ -1,7 +1,6 @@
 #include "formats/onnx/subgraph.h"
 
 #include "formats/onnx/graph_importer.h"
-#include "ops/sequence.h"
 
 namespace sanderling::onnx {
 
@@ -31,17 +30,6 @@ Values Subgraph::import(Builder& builder, std::span<Value* const> inputs,
     outputs.push_back({port.name, claimed_type(port.type, fallback)});
   }
   return importer.run(outputs);
-}
-
-Value* as_optional(Builder& builder, Value* x) {
-  return ops::is_optional(x->type()) ? x : builder.add(ops::MakeOptional{}, {x});
-}
-
-Value* content_of(Builder& builder, Value* x) {
-  if (!ops::is_optional(x->type())) return x;
-  const Node* maker = x->producer;
-  if (maker && maker->op.as<ops::MakeOptional>() && maker->input(0)) return maker->input(0);
-  return builder.add(ops::OptionalContent{}, {x});
 }
 
 }  // namespace sanderling::onnx

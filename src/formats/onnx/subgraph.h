@@ -6,11 +6,20 @@
 #include <string_view>
 #include <vector>
 
+#include "formats/loop.h"
 #include "formats/onnx/operator.h"
 
 namespace sanderling::onnx {
 
-using Values = std::vector<Value*>;
+using formats::add_loop;
+using formats::as_optional;
+using formats::content_of;
+using formats::Iteration;
+using formats::LoopOperands;
+using formats::LoopResults;
+using formats::Region;
+using formats::types_of;
+using formats::Values;
 
 /// A graph that is an attribute of a node.
 class Subgraph {
@@ -32,19 +41,5 @@ class Subgraph {
   std::string path_;
   Values captures_;
 };
-
-/// A graph being built as a region of a node that `outer` will add.
-struct Region {
-  explicit Region(const Builder& outer)
-      : graph(std::make_shared<Graph>(outer.graph().provenance)), builder(*graph) {}
-
-  std::shared_ptr<Graph> graph;
-  Builder builder;
-};
-
-/// x as an optional; x itself if it is one.
-Value* as_optional(Builder& builder, Value* x);
-/// What x holds if it is an optional, and otherwise x.
-Value* content_of(Builder& builder, Value* x);
 
 }  // namespace sanderling::onnx

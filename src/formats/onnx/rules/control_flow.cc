@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <array>
 
-#include "formats/onnx/loop.h"
 #include "formats/onnx/rules.h"
+#include "formats/onnx/subgraph.h"
 #include "formats/passage.h"
 #include "graph/elements.h"
 #include "ops/movement.h"

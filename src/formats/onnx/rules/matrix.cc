@@ -65,32 +65,19 @@ Results grouped_matmul(Operator& op) {
                      formats::take(builder, op.input(3), {groups}, ops::Bounds::kStrict));
 }
 
+Results einsum(Operator& op) {
+  require(op.has("equation"), "attribute 'equation' is missing");
+  return formats::einsum(op.builder(), std::string(op.text("equation", "")), op.inputs());
+}
+
 Results determinant(Operator& op) { return op.builder().add(ops::Determinant{}, {op.input(0)}); }
 
 constexpr Rule kRules[] = {
-    {"Det", determinant},
-    {"Gemm", gemm},
-    {"GroupedMatMul", grouped_matmul},
+    {"Det", determinant}, {"Einsum", einsum}, {"Gemm", gemm}, {"GroupedMatMul", grouped_matmul},
     {"MatMul", matmul},
 };
 
 }  // namespace
-
-Value* multiply_matrices(Builder& builder, Value* a, Value* b, const Result& result) {
-  Integers added_axes;
-  if (a->rank() == 1) {
-    a = ops::unsqueeze(builder, a, {0});
-    added_axes.push_back(-2);
-  }
-  if (b->rank() == 1) {
-    b = ops::unsqueeze(builder, b, {1});
-    added_axes.push_back(-1);
-  }
-  const bool is_plain_integer = is_integer(a->dtype()) && !a->type().is_quantized();
-  Value* y =
-      builder.add(is_plain_integer ? Op(ops::WrappingMatMul{}) : ops::MatMul{}, {a, b}, result);
-  return added_axes.empty() ? y : ops::squeeze(builder, y, added_axes);
-}
 
 bool is_column_bias(const Value* c, const Value* b, bool transpose_b) {
   const Dim& columns = b->shape()[transpose_b ? 0 : 1];

@@ -5,8 +5,8 @@
 
 #include "formats/logic.h"
 #include "formats/onnx/graph_importer.h"
-#include "formats/onnx/loop.h"
 #include "formats/onnx/rules.h"
+#include "formats/onnx/subgraph.h"
 #include "ops/movement.h"
 
 namespace sanderling::onnx {

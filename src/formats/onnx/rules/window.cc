@@ -16,20 +16,6 @@ namespace {
 using Padding = ops::Window::Padding;
 using PoolFunction = ops::Pool::Function;
 
-Permutation channels_last(int rank) {
-  require(rank >= 3, "a tensor of rank {} has no spatial axis", rank);
-  Permutation order = {0};
-  for (int axis = 2; axis < rank; ++axis) order.push_back(axis);
-  order.push_back(1);
-  return order;
-}
-
-/// Undoes as_image() on a result, which also gets its channels first.
-Value* restore_layout(Builder& builder, Value* y, int rank) {
-  y = to_channels_first(builder, y);
-  return rank == 3 ? ops::squeeze(builder, y, {2}) : y;
-}
-
 Results conv(Operator& op) {
   return convolve(op, op.input(0), as_image(op.builder(), op.input(1)), op.optional_input(2));
 }
@@ -71,19 +57,8 @@ Results conv_transpose(Operator& op) {
   const std::int64_t groups = op.integer("group", 1);
   require(groups >= 1, "the group is {}", groups);
 
-  // From [groups * inputs, outputs, taps...] to [groups * outputs, taps..., inputs].
-  Dims parts = ops::axis_sizes(weights);
-  Dims result = parts;
-  parts[0] = floor_divide(parts[0], groups);
-  result.erase(result.begin());
-  result[0] = result[0] * groups;
-  result.push_back(parts[0]);
-  parts.insert(parts.begin(), groups);
-  weights = formats::regroup(builder, weights, parts, channels_last(x->rank() + 1), result);
-  return to_channels_first(
-      builder,
-      formats::convolve_transposed(builder, windows, groups, to_channels_last(builder, x), weights,
-                                   op.optional_input(2), formats::plain_conv(builder)));
+  return formats::convolve_transposed_channels_first(builder, windows, groups, x, weights,
+                                                     op.optional_input(2));
 }
 
 /// A depthwise convolution of a signal that continues the one whose end is in the state.
@@ -116,7 +91,7 @@ Results causal_conv(Operator& op) {
   Value* y = builder.add(conv, {to_channels_last(builder, as_image(builder, whole)),
                                 as_image(builder, op.input(1)), op.optional_input(2)});
   if (is_gated) y = formats::unary(builder, UnaryFunction::kSwish, y);
-  return std::vector{restore_layout(builder, y, 3), state};
+  return std::vector{formats::restore_layout(builder, y, 3), state};
 }
 
 Results max_pool(Operator& op) {
@@ -249,40 +224,17 @@ Value* window_places(Builder& builder, const formats::Windows& windows, int axis
                               static_cast<double>(window.pad_before));
 }
 
-Value* to_channels_last(Builder& builder, Value* x) {
-  return ops::change_layout(builder, x, channels_last(x->rank()));
-}
-
-Value* to_channels_first(Builder& builder, Value* y) {
-  return ops::change_layout(builder, y, ops::inverse(channels_last(y->rank())));
-}
-
-Value* as_image(Builder& builder, Value* x) {
-  require(x->rank() >= 3, "shape {} has no spatial axis", to_string(x->shape()));
-  return x->rank() == 3 ? ops::unsqueeze(builder, x, {2}) : x;
-}
-
 Value* convolve(Operator& op, Value* x, Value* weights, Value* bias, const Result& result) {
   Builder& builder = op.builder();
   const formats::Windows windows = read_kernel(op, x, weights);
   const std::int64_t groups = op.integer("group", 1);
-  Value* image = to_channels_last(builder, as_image(builder, x));
-  Value* y = nullptr;
-  if (image->rank() == 4) {
-    const ops::Conv conv{windows.plane(0, windows.axes.size()), ops::kOihw, groups};
-    y = builder.add(conv, {image, weights, bias}, result);
-  } else {
-    y = formats::convolve(builder, windows, groups, image, to_channels_last(builder, weights), bias,
-                          formats::plain_conv(builder, result));
-  }
-  return restore_layout(builder, y, x->rank());
+  return formats::convolve_channels_first(builder, windows, groups, x, weights, bias, result);
 }
 
 Value* pool(Operator& op, PoolFunction function, Value* x, const Result& result) {
   Builder& builder = op.builder();
   formats::Windows windows = read_kernel(op, x);
   windows.ceil_mode = op.flag("ceil_mode");
-  if (x->rank() == 3) windows.axes.emplace(windows.axes.begin());
   const bool count_padding = function == PoolFunction::kAverage && op.flag("count_include_pad");
   // ONNX's own tests count what such a window overhangs, and ONNX Runtime does not.
   const auto is_dilated = [](const ops::WindowAxis& axis) { return axis.dilation > 1; };
@@ -290,9 +242,7 @@ Value* pool(Operator& op, PoolFunction function, Value* x, const Result& result)
               std::ranges::none_of(windows.axes, is_dilated),
           "count_include_pad with ceil_mode and dilations but no pads, whose divisor is disputed; "
           "give pads of 0 for ONNX Runtime's");
-  Value* y = formats::pool(builder, windows, {function, {}, count_padding},
-                           to_channels_last(builder, as_image(builder, x)), result);
-  return restore_layout(builder, y, x->rank());
+  return formats::pool_channels_first(builder, windows, {function, {}, count_padding}, x, result);
 }
 
 Value* global_pool(Builder& builder, ReduceFunction function, Value* x, const Result& result) {

@@ -1,10 +1,13 @@
 /// What the operators with a sliding window share.
 #pragma once
 
-#include "formats/convolution.h"
+#include "formats/channels_first.h"
 #include "formats/onnx/rules.h"
 
 namespace sanderling::onnx {
+
+using formats::to_channels_first;
+using formats::to_channels_last;
 
 /// Reads the strides, dilations, pads and auto_pad of a window with these sizes.
 formats::Windows read_windows(Operator& op, const Integers& sizes);
@@ -15,9 +18,5 @@ formats::Windows read_kernel(Operator& op, const Value* x, const Value* weights 
 /// [taps..., windows...] but for sizes of 1. The axes of x from `first` on count the windows.
 Value* window_places(Builder& builder, const formats::Windows& windows, int axis, Value* x,
                      int first);
-
-/// Move axis 1 to the back, and back again.
-Value* to_channels_last(Builder& builder, Value* x);
-Value* to_channels_first(Builder& builder, Value* y);
 
 }  // namespace sanderling::onnx

@@ -1,15 +1,18 @@
 // Einstein summation. Operands are multiplied in pairs from left to right, by matrix products.
+#include "formats/einsum.h"
+
 #include <algorithm>
 #include <string>
 
 #include "base/limits.h"
 #include "formats/indexing.h"
-#include "formats/onnx/rules/shared.h"
+#include "formats/refusals.h"
+#include "ops/algebra.h"
 #include "ops/matmul.h"
 #include "ops/movement.h"
 #include "ops/shape.h"
 
-namespace sanderling::onnx {
+namespace sanderling::formats {
 namespace {
 
 /// A character for each axis. The axes under an ellipsis have codes that sort before every letter.
@@ -56,15 +59,15 @@ Labels read_labels(std::string text, const Labels& ellipsis) {
   return dots == Labels::npos ? text : text.insert(dots, ellipsis);
 }
 
-std::vector<Term> read_terms(Operator& op, std::string_view text) {
-  require(std::ranges::count(text, ',') + 1 == op.input_count(),
-          "the equation must have a term for each of the {} inputs", op.input_count());
-  support(op.input_count() <= kMostTerms, "more than {} inputs", kMostTerms);
+std::vector<Term> read_terms(std::span<Value* const> operands, std::string_view text) {
+  require(std::ranges::count(text, ',') + 1 == std::ssize(operands),
+          "the equation must have a term for each of the {} inputs", std::ssize(operands));
+  support(std::ssize(operands) <= kMostTerms, "more than {} inputs", kMostTerms);
   std::vector<Term> terms;
-  for (int i = 0; i < op.input_count(); ++i) {
+  for (int i = 0; i < std::ssize(operands); ++i) {
     const std::string written(text.substr(0, text.find(',')));
     text.remove_prefix(std::min(written.size() + 1, text.size()));
-    Value* x = op.input(i);
+    Value* x = operands[i];
     const std::int64_t unnamed = x->rank() - std::ranges::count_if(written, is_letter);
     terms.push_back({x, read_labels(written, ellipsis_labels(unnamed))});
     require(std::ssize(terms.back().labels) == x->rank(), "term '{}' does not fit shape {}",
@@ -110,7 +113,7 @@ Dims label_sizes(const Term& term, const Labels& labels) {
 
 Term in_order(Builder& builder, const Term& term, const Labels& order) {
   if (term.labels == order) return term;
-  return {formats::transpose(builder, term.value, axes_of(term, order)), order};
+  return {transpose(builder, term.value, axes_of(term, order)), order};
 }
 
 /// Keeps the diagonal of the two axes, and puts it first.
@@ -122,13 +125,13 @@ Term take_diagonal(Builder& builder, const Term& term, std::int64_t first, std::
     axes.push_back(axis);
     labels += term.labels[axis];
   }
-  Value* x = formats::transpose(builder, term.value, axes);
+  Value* x = transpose(builder, term.value, axes);
   Dims square = ops::axis_sizes(x);
   require(!provably_differ(square[0], square[1]), "a repeated label has two sizes in shape {}",
           to_string(term.value->shape()));
   square[1] = square[0];  // The reshape checks the same in a run.
-  Value* places = formats::range(builder, x, square[0]);
-  return {formats::take(builder, ops::reshape(builder, x, square), {places, places}), labels};
+  Value* places = range(builder, x, square[0]);
+  return {take(builder, ops::reshape(builder, x, square), {places, places}), labels};
 }
 
 /// Leaves each label once, and sums over those that are not `needed`.
@@ -140,7 +143,7 @@ Term simplify(Builder& builder, Term term, const Labels& needed) {
   }
   const Integers summed = axes_of(term, without(term.labels, needed));
   if (summed.empty()) return term;
-  const ops::Reduce sum = {ReduceFunction::kSum, /*keep_dims=*/false};
+  const ops::Reduce sum = {ops::Reduce::Function::kSum, /*keep_dims=*/false};
   return {builder.add(sum, {term.value, ops::integers(builder, summed)}),
           within(term.labels, needed)};
 }
@@ -188,7 +191,7 @@ Term contract(Builder& builder, Term a, Term b, const Labels& needed) {
   const Labels columns = without(b.labels, a.labels);
   if (summed.empty()) {
     const Labels all = a.labels + columns;
-    return {ops::binary(builder, BinaryFunction::kMultiply, spread_over(builder, a, all),
+    return {ops::binary(builder, ops::Binary::Function::kMultiply, spread_over(builder, a, all),
                         spread_over(builder, b, all)),
             all};
   }
@@ -210,13 +213,29 @@ Term contract(Builder& builder, Term a, Term b, const Labels& needed) {
   return {builder.add(ops::Reshape{}, {y, sizes}), batch + rows + columns};
 }
 
-Results einsum(Operator& op) {
-  Builder& builder = op.builder();
-  require(op.has("equation"), "attribute 'equation' is missing");
-  std::string equation(op.text("equation", ""));
+}  // namespace
+
+Value* multiply_matrices(Builder& builder, Value* a, Value* b,
+                         const std::optional<Encoding>& result) {
+  Integers added_axes;
+  if (a->rank() == 1) {
+    a = ops::unsqueeze(builder, a, {0});
+    added_axes.push_back(-2);
+  }
+  if (b->rank() == 1) {
+    b = ops::unsqueeze(builder, b, {1});
+    added_axes.push_back(-1);
+  }
+  const bool is_plain_integer = is_integer(a->dtype()) && !a->type().is_quantized();
+  Value* y =
+      builder.add(is_plain_integer ? Op(ops::WrappingMatMul{}) : ops::MatMul{}, {a, b}, result);
+  return added_axes.empty() ? y : ops::squeeze(builder, y, added_axes);
+}
+
+Value* einsum(Builder& builder, std::string equation, std::span<Value* const> operands) {
   std::erase(equation, ' ');
   const std::size_t arrow = equation.find("->");
-  const std::vector<Term> terms = read_terms(op, equation.substr(0, arrow));
+  const std::vector<Term> terms = read_terms(operands, equation.substr(0, arrow));
   const Labels output = read_output(
       terms, arrow == Labels::npos ? std::nullopt : std::optional(equation.substr(arrow + 2)));
 
@@ -233,12 +252,4 @@ Results einsum(Operator& op) {
   return in_order(builder, result, output).value;
 }
 
-constexpr Rule kRules[] = {
-    {"Einsum", einsum},
-};
-
-}  // namespace
-
-std::span<const Rule> einsum_rules() { return kRules; }
-
-}  // namespace sanderling::onnx
+}  // namespace sanderling::formats

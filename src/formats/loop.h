@@ -1,11 +1,30 @@
-/// The counted loop that Loop, Scan and SequenceMap are all made of.
+/// Regions, and the counted loop that the formats' loops and scans are all made of.
 #pragma once
 
 #include <functional>
+#include <memory>
+#include <span>
+#include <vector>
 
-#include "formats/onnx/subgraph.h"
+#include "graph/builder.h"
 
-namespace sanderling::onnx {
+namespace sanderling::formats {
+
+using Values = std::vector<Value*>;
+
+/// A graph being built as a region of a node that `outer` will add.
+struct Region {
+  explicit Region(const Builder& outer)
+      : graph(std::make_shared<Graph>(outer.graph().provenance)), builder(*graph) {}
+
+  std::shared_ptr<Graph> graph;
+  Builder builder;
+};
+
+/// x as an optional; x itself if it is one.
+Value* as_optional(Builder& builder, Value* x);
+/// What x holds if it is an optional, and otherwise x.
+Value* content_of(Builder& builder, Value* x);
 
 /// Values of the graph around the loop.
 struct LoopOperands {
@@ -38,4 +57,4 @@ LoopResults add_loop(Builder& builder, const LoopOperands& operands,
 
 std::vector<Type> types_of(std::span<Value* const> values);
 
-}  // namespace sanderling::onnx
+}  // namespace sanderling::formats

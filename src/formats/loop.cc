@@ -1,20 +1,20 @@
 // The state of the ops::Loop is: whether to go on, the index, the carried values, the invariants'
 // operands, and the sequences being collected.
-#include "formats/onnx/loop.h"
+#include "formats/loop.h"
 
 #include <algorithm>
 
 #include "formats/logic.h"
 #include "formats/passage.h"
+#include "formats/refusals.h"
 #include "ops/build.h"
 #include "ops/control_flow.h"
 #include "ops/sequence.h"
 
-namespace sanderling::onnx {
+namespace sanderling::formats {
 namespace {
 
-using formats::require;
-using Body = std::function<LoopResults(const Iteration&)>;
+using LoopBody = std::function<LoopResults(const Iteration&)>;
 
 constexpr int kFirstCarried = 2;
 
@@ -32,8 +32,8 @@ Value* goes_on(Builder& builder, Value* index, Value* count, Value* condition) {
   if (condition) condition = sole_element(builder, condition, DType::kBool, "condition");
   if (!count) return condition ? condition : ops::scalar(builder, 1, {DType::kBool});
   count = sole_element(builder, count, DType::kInt64, "trip count");
-  Value* is_within = formats::compare(builder, formats::Relation::kLess, index, count);
-  return condition ? formats::logical_and(builder, is_within, condition) : is_within;
+  Value* is_within = compare(builder, Relation::kLess, index, count);
+  return condition ? logical_and(builder, is_within, condition) : is_within;
 }
 
 /// Returns whether any size was fixed.
@@ -63,7 +63,7 @@ bool is_empty_sequence(const Value* x) {
 
 class LoopBuilder {
  public:
-  LoopBuilder(Builder& builder, const LoopOperands& operands, const Body& body)
+  LoopBuilder(Builder& builder, const LoopOperands& operands, const LoopBody& body)
       : builder_(builder),
         operands_(operands),
         body_(body),
@@ -172,14 +172,25 @@ class LoopBuilder {
 
   Builder& builder_;
   const LoopOperands& operands_;
-  const Body& body_;
-  formats::Passage passage_;
+  const LoopBody& body_;
+  Passage passage_;
   std::vector<Type> types_;  // Of the carried values.
 };
 
 }  // namespace
 
-LoopResults add_loop(Builder& builder, const LoopOperands& operands, const Body& body) {
+Value* as_optional(Builder& builder, Value* x) {
+  return ops::is_optional(x->type()) ? x : builder.add(ops::MakeOptional{}, {x});
+}
+
+Value* content_of(Builder& builder, Value* x) {
+  if (!ops::is_optional(x->type())) return x;
+  const Node* maker = x->producer;
+  if (maker && maker->op.as<ops::MakeOptional>() && maker->input(0)) return maker->input(0);
+  return builder.add(ops::OptionalContent{}, {x});
+}
+
+LoopResults add_loop(Builder& builder, const LoopOperands& operands, const LoopBody& body) {
   return LoopBuilder(builder, operands, body).run();
 }
 
@@ -189,4 +200,4 @@ std::vector<Type> types_of(std::span<Value* const> values) {
   return types;
 }
 
-}  // namespace sanderling::onnx
+}  // namespace sanderling::formats
