@@ -73,6 +73,9 @@ struct Format {
   bool (*recognizes)(std::span<const std::byte> bytes);
   /// Polls `stop` at least once for each operator.
   ImportedModel (*import)(const ModelBytes& model, const Stop& stop);
+  /// For a format whose models are folders: the file to read, or nothing if the folder is not one.
+  std::optional<std::filesystem::path> (*find_in_folder)(const std::filesystem::path& folder) =
+      nullptr;
 };
 
 }  // namespace sanderling

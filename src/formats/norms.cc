@@ -2,7 +2,10 @@
 
 #include <algorithm>
 
+#include "base/limits.h"
+#include "formats/precision.h"
 #include "formats/refusals.h"
+#include "ops/pool.h"
 #include "ops/shape.h"
 
 namespace sanderling::formats {
@@ -56,6 +59,31 @@ Value* normalize_axes(Builder& builder, const ops::Norm& norm, Value* x, int fir
     y = ops::binary(builder, ops::Binary::Function::kAdd, y, converted(bias));
   }
   return y;
+}
+
+Value* along_channels(Builder& builder, Value* list, const Value* x) {
+  require_rank(list, 1, "parameters");
+  require(x->rank() >= 2 && !provably_differ(list->shape()[0], x->shape()[1]),
+          "parameters of shape {} do not fit the channels of {}", to_string(list->shape()),
+          to_string(x->shape()));
+  return ops::unsqueeze(builder, cast(builder, list, x->dtype()), count_up(1, x->rank() - 1));
+}
+
+Value* normalize_locally(Builder& builder, Value* x, const LocalNorm& norm) {
+  using enum ops::Binary::Function;
+  const DType dtype = x->dtype();
+  x = widen_float(builder, x);
+  require_rank(x, 4, "input");
+  const std::int64_t size = norm.size;
+  require(size >= 1 && size <= kMaxWindow, "the size is {}", size);
+  // Pool takes axis 1, which here is the channels, for the height.
+  ops::Pool average{ops::Pool::Function::kAverage, {}, /*count_padding=*/true};
+  average.window.axes[0] = {.size = size, .pad_before = (size - 1) / 2, .pad_after = size / 2};
+  Value* energy = builder.add(average, {ops::binary(builder, kMultiply, x, x)});
+  energy = with_number(builder, kMultiply, energy, norm.alpha);
+  energy = with_number(builder, kAdd, energy, norm.bias);
+  energy = with_number(builder, kPower, energy, norm.beta);
+  return cast(builder, ops::binary(builder, kDivide, x, energy), dtype);
 }
 
 Moments::Moments(Builder& builder, Value* x, const Integers& axes, bool subtract_mean)

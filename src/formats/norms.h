@@ -14,6 +14,21 @@ Value* at_least_float32(Builder& builder, Value* x);
 Value* normalize_axes(Builder& builder, const ops::Norm& norm, Value* x, int first_axis,
                       Value* scale = nullptr, Value* bias = nullptr);
 
+/// Shapes a list with one number for each channel so that it broadcasts against x, in its type. The
+/// channels are axis 1.
+Value* along_channels(Builder& builder, Value* list, const Value* x);
+
+/// x / (bias + alpha * the mean of the squares over `size` neighbouring channels) ^ beta
+struct LocalNorm {
+  std::int64_t size;
+  float alpha;
+  float beta;
+  float bias;
+};
+
+/// x is [batch, channels, height, width]. An even size reaches further ahead than back.
+Value* normalize_locally(Builder& builder, Value* x, const LocalNorm& norm);
+
 /// The statistics of x over some axes, which are kept with size 1.
 struct Moments {
   /// Without `subtract_mean` the mean is null, and the variance is taken around zero.

@@ -28,7 +28,8 @@ bool is_blob_of_snapshot(const fs::path& file, const fs::path& folder) {
   return blobs.filename() == "blobs" && is_inside(folder, blobs.parent_path() / "snapshots");
 }
 
-/// The real path of a file that the model names, which must not lead out of the model's folder.
+}  // namespace
+
 fs::path confine(const fs::path& folder, std::string_view location) {
   require(!location.empty() && location.find('\0') == std::string_view::npos,
           "it is not a file name");
@@ -41,8 +42,6 @@ fs::path confine(const fs::path& folder, std::string_view location) {
           "it is a link that leads out of the model's folder; copy the file there instead");
   return file;
 }
-
-}  // namespace
 
 WeightFiles::WeightFiles(const ModelBytes& model, ReadBudget& budget)
     : folder_(model.folder), budget_(budget) {

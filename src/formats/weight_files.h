@@ -14,6 +14,9 @@
 
 namespace sanderling::formats {
 
+/// The real path of a file that a model names, which must not lead out of the model's folder.
+std::filesystem::path confine(const std::filesystem::path& folder, std::string_view location);
+
 /// The files beside a model that hold its larger tensors. Each must lie in the model's folder, and
 /// is mapped once, unless the caller supplied its bytes.
 class WeightFiles {

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/float_mode.h"
+#include "formats/coreml/importer.h"
 #include "formats/onnx/importer.h"
 #include "formats/tflite/importer.h"
 #include "runtime/model_state.h"
@@ -11,7 +12,8 @@
 namespace sanderling {
 namespace {
 
-constexpr std::array kFormats = {&tflite::kFormat, &onnx::kFormat};
+// Core ML comes before ONNX, which takes any protobuf file that ends early for its own.
+constexpr std::array kFormats = {&tflite::kFormat, &coreml::kFormat, &onnx::kFormat};
 
 const Format& recognize(std::span<const std::byte> bytes) {
   if (bytes.empty()) fail(ErrorCode::kInvalidModel, "it is empty");
@@ -26,7 +28,17 @@ const Format& recognize(std::span<const std::byte> bytes) {
     fail(ErrorCode::kUnsupported,
          "it is in ONNX Runtime's own .ort format; load the .onnx file that it came from");
   }
-  fail(ErrorCode::kInvalidModel, "it is not a TFLite or ONNX model");
+  fail(ErrorCode::kInvalidModel, "it is not a TFLite, ONNX, OpenVINO IR or Core ML model");
+}
+
+/// The path itself, unless it is a model in the form of a folder.
+std::filesystem::path model_file_at(const std::filesystem::path& path) {
+  if (std::error_code ignored; !std::filesystem::is_directory(path, ignored)) return path;
+  for (const Format* format : kFormats) {
+    if (format->find_in_folder == nullptr) continue;
+    if (auto file = format->find_in_folder(path)) return *std::move(file);
+  }
+  return path;
 }
 
 /// The bytes, kept alive and aligned as importers need them.
@@ -89,11 +101,13 @@ void check_load_options(const LoadOptions& options) {
 Model load(const std::filesystem::path& path, const LoadOptions& options) {
   check_load_options(options);
   const auto load_file = [&] {
-    const auto file = std::make_shared<const MappedFile>(path);
+    const std::filesystem::path inner = model_file_at(path);
+    const auto file = std::make_shared<const MappedFile>(inner);
     // Absolute, since a deferred part may read its weights after the host has changed folder.
     std::error_code ignored;
-    const std::filesystem::path folder = std::filesystem::absolute(path, ignored).parent_path();
-    return load_bytes({file->bytes(), file}, {file, folder, path.filename()}, options);
+    const std::filesystem::path folder = std::filesystem::absolute(inner, ignored).parent_path();
+    const std::string name = (path / "").parent_path().filename();  // Without a trailing slash.
+    return load_bytes({file->bytes(), file}, {file, folder, name}, options);
   };
   return with_context(load_file, [&] { return fmt::format("cannot load '{}'", path.string()); });
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "formats/blocks.h"
 #include "formats/onnx/rules.h"
 #include "formats/rearrange.h"
 
@@ -120,32 +121,19 @@ Results center_crop_pad(Operator& op) {
   return builder.add(ops::Pad{}, {x, pads_of_all_axes(builder, pads, axes, x->rank())});
 }
 
+formats::BlockOrder read_block_order(Operator& op) {
+  return op.choice<formats::BlockOrder>("mode", {{"DCR", formats::BlockOrder::kBlocksFirst},
+                                                 {"CRD", formats::BlockOrder::kDepthFirst}});
+}
+
 Results depth_to_space(Operator& op) {
-  Value* x = op.moved_input(0);
-  formats::require_rank(x, 4, "input");
-  const std::int64_t block = formats::checked_block_size(op.integer("blocksize"));
-  const Dims size = ops::axis_sizes(x);
-  const Dim depth = floor_divide(size[1], block * block);
-  const Dims result = {size[0], depth, size[2] * block, size[3] * block};
-  if (op.choice<bool>("mode", {{"DCR", true}, {"CRD", false}})) {
-    return formats::regroup(op.builder(), x, {size[0], block, block, depth, size[2], size[3]},
-                            {0, 3, 4, 1, 5, 2}, result);
-  }
-  return formats::regroup(op.builder(), x, {size[0], depth, block, block, size[2], size[3]},
-                          {0, 1, 4, 2, 5, 3}, result);
+  return formats::depth_to_space(op.builder(), op.moved_input(0), op.integer("blocksize"),
+                                 read_block_order(op));
 }
 
 Results space_to_depth(Operator& op) {
-  Value* x = op.moved_input(0);
-  formats::require_rank(x, 4, "input");
-  const std::int64_t block = formats::checked_block_size(op.integer("blocksize"));
-  const Dims size = ops::axis_sizes(x);
-  const Dim height = floor_divide(size[2], block);
-  const Dim width = floor_divide(size[3], block);
-  const auto order =
-      op.choice<Permutation>("mode", {{"DCR", {0, 3, 5, 1, 2, 4}}, {"CRD", {0, 1, 3, 5, 2, 4}}});
-  return formats::regroup(op.builder(), x, {size[0], size[1], height, block, width, block}, order,
-                          {size[0], size[1] * block * block, height, width});
+  return formats::space_to_depth(op.builder(), op.moved_input(0), op.integer("blocksize"),
+                                 read_block_order(op));
 }
 
 constexpr Rule kRules[] = {

@@ -3,7 +3,6 @@
 #include "base/limits.h"
 #include "formats/norms.h"
 #include "formats/onnx/rules/shared.h"
-#include "formats/precision.h"
 #include "ops/shape.h"
 #include "ops/softmax.h"
 
@@ -11,20 +10,11 @@ namespace sanderling::onnx {
 namespace {
 
 using enum BinaryFunction;
+using formats::along_channels;
 using formats::at_least_float32;
 using formats::with_number;
 
 constexpr float kDefaultEpsilon = 1e-5F;
-
-/// Shapes a list with one number for each channel so that it broadcasts against x, in its type.
-Value* along_channels(Builder& builder, Value* list, const Value* x) {
-  formats::require_rank(list, 1, "parameters");
-  require(x->rank() >= 2 && !provably_differ(list->shape()[0], x->shape()[1]),
-          "parameters of shape {} do not fit the channels of {}", to_string(list->shape()),
-          to_string(x->shape()));
-  return ops::unsqueeze(builder, formats::cast(builder, list, x->dtype()),
-                        formats::count_up(1, x->rank() - 1));
-}
 
 Value* scale_channels(Builder& builder, Value* x, Value* factors, Value* offsets) {
   Value* scaled = ops::binary(builder, kMultiply, x, along_channels(builder, factors, x));
@@ -181,19 +171,9 @@ Results lp_normalization(Operator& op) {
 }
 
 Results local_response_normalization(Operator& op) {
-  Builder& builder = op.builder();
-  Value* x = formats::widen_float(builder, op.input(0));
-  formats::require_rank(x, 4, "input");
-  const std::int64_t size = op.integer("size");
-  require(size >= 1 && size <= kMaxWindow, "the size is {}", size);
-  // Pool takes axis 1, which here is the channels, for the height.
-  ops::Pool average{ops::Pool::Function::kAverage, {}, /*count_padding=*/true};
-  average.window.axes[0] = {.size = size, .pad_before = (size - 1) / 2, .pad_after = size / 2};
-  Value* energy = builder.add(average, {ops::binary(builder, kMultiply, x, x)});
-  energy = with_number(builder, kMultiply, energy, op.real("alpha", 1e-4F));
-  energy = with_number(builder, kAdd, energy, op.real("bias", 1));
-  energy = with_number(builder, kPower, energy, op.real("beta", 0.75F));
-  return formats::cast(builder, ops::binary(builder, kDivide, x, energy), op.input(0)->dtype());
+  const formats::LocalNorm norm{op.integer("size"), op.real("alpha", 1e-4F), op.real("beta", 0.75F),
+                                op.real("bias", 1)};
+  return formats::normalize_locally(op.builder(), op.input(0), norm);
 }
 
 /// Calls `apply(x, axis)`. Before opset 13, all the axes from the given one on count as one.
