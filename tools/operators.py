@@ -44,9 +44,15 @@ def place_tflite(kind: str) -> tuple[str, str]:
     return "TFLite", kind
 
 
+def place_coreml(kind: str) -> tuple[str, str]:
+    name = kind.removeprefix("layer.")
+    return "Core ML: ML Program" if name == kind else "Core ML: NeuralNetwork", name
+
+
 def render() -> str:
     groups = defaultdict(list)
     places = [*map(place_onnx, read_types("onnx")), *map(place_tflite, read_types("tflite"))]
+    places += map(place_coreml, read_types("coreml"))
     for heading, name in places:
         groups[heading].append(f"`{name}`")
     sections = [

@@ -1,4 +1,4 @@
-"""Runs TFLite and ONNX models on the device.
+"""Runs TFLite, ONNX, OpenVINO IR and Core ML models on the device.
 
 import sanderling as sl
 

@@ -30,7 +30,7 @@ class Model:
 
     @property
     def format(self) -> str:
-        """The file's format: "tflite" or "onnx"."""
+        """The file's format: "tflite", "onnx", "openvino" or "coreml"."""
         return self._native.format()
 
     @cached_property
@@ -137,11 +137,11 @@ def load(
     should_abort: Callable[[], object] | None = None,
     polling_period: float = 0.001,
 ) -> Model:
-    """Loads a TFLite or ONNX model, recognised by its content.
+    """Loads a TFLite, ONNX, OpenVINO IR or Core ML model, recognised by its content.
 
     Args:
-        source: A path, or a file's bytes, which are copied. A file is mapped, so do not rewrite it
-            in place while the Model lives.
+        source: The path of a file or an .mlpackage folder; or a file's bytes, which are copied. A
+            file is mapped, so do not rewrite it in place while the Model lives.
         threads: The most threads that one run uses. 0 means all that the process may use.
         precision: "f32", or "bf16", which lets convolutions and matrix products round their
             operands to bfloat16 where the processor is faster that way.

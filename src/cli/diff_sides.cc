@@ -14,8 +14,9 @@ std::vector<Argument> SideArguments::around(std::vector<Argument> own) {
   own.push_back({"--signature", &signature_, "KEY", "Which of each model's signatures to use"});
   own.push_back(shared_.symbols_argument());
   std::vector<Argument> all = shared_.around(preprocess_.after(std::move(own)));
-  all.front() = {"MODEL_A", &a_.path, "",
-                 "A TFLite or ONNX file, or recorded tensors in an .npz file"};
+  all.front() = {
+      "MODEL_A", &a_.path, "",
+      "A TFLite, ONNX, OpenVINO IR or Core ML model, or recorded tensors in an .npz file"};
   all.insert(all.begin() + 1, {"MODEL_B", &b_.path, "",
                                "Another (default: compare A with its reference operators)", true});
   for (const auto& [side, suffix] : {std::pair(&a_, std::string("-a")), {&b_, "-b"}}) {

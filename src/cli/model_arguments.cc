@@ -13,7 +13,7 @@ std::string cache_folder_or_default(const std::string& given) {
 }
 
 std::vector<Argument> ModelArguments::around(std::vector<Argument> own) {
-  own.insert(own.begin(), {"MODEL", &path, "", "A TFLite or ONNX file"});
+  own.insert(own.begin(), {"MODEL", &path, "", "A TFLite, ONNX, OpenVINO IR or Core ML model"});
   own.insert(
       own.end(),
       {{"--timeout", &timeout, "TIME", "Stop loading, or a run, that takes longer: 50ms, 2s"},

@@ -54,7 +54,7 @@ void add_subcommand(CLI::App& app, const Usage& usage) {
 
 Command* parse_command_line(std::span<const std::unique_ptr<Command>> commands, int argc,
                             const char* const* argv) {
-  CLI::App app("Runs TFLite and ONNX models.", "sanderling");
+  CLI::App app("Runs TFLite, ONNX, OpenVINO IR and Core ML models.", "sanderling");
   app.set_version_flag("--version", fmt::format("sanderling {}", version()));
   app.require_subcommand(0, 1);
   std::vector<std::string> names;

@@ -1,7 +1,7 @@
 """Converts the models of torch_twins.py to Core ML.
 
-Usage: export_coreml.py CACHE, after torch_twins.py. It adds to CACHE/twins_NAME/ model.mlpackage, in
-float32, and model_fp16.mlpackage, in the half precision that is coremltools' default.
+Usage: export_coreml.py CACHE, after torch_twins.py. It adds to CACHE/twins_NAME/ model.mlpackage,
+in float32, and model_fp16.mlpackage, in the half precision that is coremltools' default.
 """
 
 import os
@@ -14,6 +14,12 @@ import torch
 from torch_twins import MODELS
 
 PRECISIONS = {"model": ct.precision.FLOAT32, "model_fp16": ct.precision.FLOAT16}
+# coremltools lacks these operators, with which transformers makes an attention mask.
+NEW_ONES = torch.ops.aten.new_ones.default
+STAND_INS = {
+    NEW_ONES: torch.export.default_decompositions()[NEW_ONES],
+    torch.ops.aten.__and__.Tensor: torch.logical_and,
+}
 
 
 def save_coreml(name: str, folder: Path) -> None:
@@ -21,7 +27,7 @@ def save_coreml(name: str, folder: Path) -> None:
     if not missing:
         return
     model, inputs = MODELS[name]()
-    program = torch.export.export(model, tuple(inputs.values())).run_decompositions({})
+    program = torch.export.export(model, tuple(inputs.values())).run_decompositions(STAND_INS)
     for stem in missing:
         converted = ct.convert(
             program,

@@ -57,7 +57,8 @@ def evaluate(build, arrays, target=NEWEST):
     """What coremltools computes for the operations when their inputs are constants."""
     with Function({}, opset_version=target):
         results = as_list(build(*(mb.const(val=each.copy()) for each in arrays)))
-    assert all(each.val is not None for each in results), "coremltools cannot evaluate this"
+    unknown = [each.op.op_type for each in results if each.val is None]
+    assert not unknown, f"coremltools cannot evaluate {unknown}"
     return [np.asarray(each.val) for each in results]
 
 

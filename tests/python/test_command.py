@@ -68,7 +68,7 @@ def test_bad_model_files(command, tmp_path, subcommand):
     assert_refused(command(*arguments_for(subcommand, tmp_path)), tmp_path)
     for data, reason in [
         (b"", "empty"),
-        (IMAGE.read_bytes(), "not a TFLite or ONNX model"),
+        (IMAGE.read_bytes(), "not a TFLite, ONNX, OpenVINO IR or Core ML model"),
         (MODEL.read_bytes()[:100_000], "truncated"),
     ]:
         path.write_bytes(data)

@@ -73,11 +73,13 @@ def test_dtln_aec_agrees_with_its_tflite_twin(corpus, optimize):
     state = np.zeros((1, 2, 128, 2), np.float32)
     for frame in range(3):
         microphone, loopback = (abs(seeded((1, 1, 257), seed=2 * frame + i)) for i in (0, 1))
-        inputs = {"mic_magnitude": microphone, "lpb_magnitude": loopback, "states_in": state}
+        # The TFLite file takes log(x * x + 1e-7), and this one log(x + 1e-7). The norm that follows
+        # hides the difference, unless a magnitude is near zero.
+        inputs = {"mic_magnitude": microphone**2, "lpb_magnitude": loopback**2, "states_in": state}
         ours = model.session().run(inputs)
         mask, state = run_litert(twin, [microphone, state, loopback])
-        np.testing.assert_allclose(ours["Identity"], mask, atol=1e-4)
-        np.testing.assert_allclose(ours["Identity_1"], state, atol=1e-4)
+        np.testing.assert_allclose(ours["Identity"], mask, atol=1e-5)
+        np.testing.assert_allclose(ours["Identity_1"], state, atol=1e-5)
 
 
 def test_the_mnist_network_reads_a_nine(corpus, command):
@@ -206,7 +208,7 @@ def test_compressed_weights(tmp_path, make, target):
 def test_a_branch_and_a_loop_follow_their_inputs(tmp_path):
     def build(x, count):
         def body(index, total, items):
-            is_odd = mb.squeeze(x=mb.cast(x=mb.mod(x=index, y=2), dtype="bool"))
+            is_odd = mb.equal(x=mb.mod(x=index, y=2), y=1)
             total = mb.cond(
                 pred=is_odd,
                 _true_fn=lambda: mb.mul(x=total, y=0.5, name="halved"),
@@ -232,7 +234,7 @@ def test_a_branch_and_a_loop_follow_their_inputs(tmp_path):
     session.start_profiling()
     session.run({"x": X, "count": np.int32([2])})
     profile = session.profile()
-    paths = {source.path for step in profile.steps for source in step.sources}
+    paths = {source.path for step in profile.steps for source in step.info.sources}
     assert "main/loop_0/body/branch/true/halved" in paths
 
 
@@ -297,7 +299,7 @@ def test_an_image_is_scaled_once_and_its_classes_are_named(
     shape, bias = (1, 3, 4, 5), np.float32([0.5, -1, 0.25])
     image = ct.ImageType("x", shape, scale=0.02, bias=bias.tolist(), color_layout=order)
     source = program(build, [mb.TensorSpec(shape)], target)
-    source.functions["main"].set_input_types([image])
+    source.functions["main"].set_input_types((image,))
     path = tmp_path / ("model.mlmodel" if target is None else "model.mlpackage")
     convert(source, target, inputs=[image], classifier_config=ct.ClassifierConfig(labels)).save(
         str(path)
@@ -328,7 +330,7 @@ def test_tensors_and_operators_keep_their_names(original, tmp_path):
     session.run({"x": X})
     profile = session.profile()
     np.testing.assert_allclose(outputs["product"], X @ WEIGHTS.T, atol=1e-5)
-    source = profile.steps[0].sources[0]
+    source = profile.steps[0].info.sources[0]
     assert (source.name, source.type, source.path) == ("product", "linear", "main/product")
     assert (source.debug_symbol, list(source.debug_handles)) == ("product:linear", [12])
 

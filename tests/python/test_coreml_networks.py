@@ -89,7 +89,13 @@ def test_a_mean_image_is_subtracted():
 
 
 @pytest.mark.parametrize(
-    ("bits", "mode"), [(16, "linear"), (8, "linear"), (3, "linear"), (5, "linear_lut")]
+    ("bits", "mode"),
+    [
+        (16, None),
+        (8, "_linear_quantization"),
+        (3, "_linear_quantization"),
+        (5, "_lookup_table_quantization_linear"),
+    ],
 )
 def test_narrow_weights(bits, mode):
     builder = network((3,))

@@ -1,13 +1,14 @@
 """Core ML's operations, as an ML Program and as the layers that coremltools makes of them.
 
-Expected values are coremltools' constant evaluation where it has one, and else NumPy's arithmetic or
-ONNX Runtime's result for the operator with the same definition.
+Expected values are coremltools' constant evaluation where it has one, and else NumPy's arithmetic
+or ONNX Runtime's result for the operator with the same definition.
 """
 
 import numpy as np
 import pytest
 
 import onnx_models
+import operators
 import sanderling as sl
 from coreml_models import NEWEST, assert_computes, check, ct, mb, open_shape, save
 from oracles import run_in_order, run_onnxruntime, seeded
@@ -90,7 +91,6 @@ def movement(x, y):
         mb.squeeze(x=mb.expand_dims(x=x, axes=[1]), axes=[1]),
         mb.flatten2d(x=x, axis=2),
         mb.concat(values=[x, y], axis=1),
-        mb.concat(values=[x, y], axis=-2, interleave=True),
         mb.stack(values=[x, y], axis=1),
         *mb.split(x=x, num_splits=2, axis=1),
         *mb.split(x=x, split_sizes=[1, 5], axis=-1),
@@ -146,18 +146,6 @@ def only_in_programs(x, y):
         mb.fill_like(ref_tensor=x, value=3),
         mb.range_1d(start=1, end=9, step=3),
         mb.gather_along_axis(x=x, indices=np.argsort(Y, 2).astype(np.int32), axis=2),
-        mb.dequantize(
-            input=mb.quantize(
-                input=x,
-                scale=C[0] / 9,
-                zero_point=np.uint8([1, 9, 90, 200]),
-                axis=1,
-                output_dtype="uint8",
-            ),
-            scale=C[0] / 9,
-            zero_point=np.uint8([1, 9, 90, 200]),
-            axis=1,
-        ),
     ]
 
 
@@ -174,6 +162,41 @@ def test_operations_that_no_layer_has(tmp_path):
 @pytest.mark.parametrize("build", [binary, reductions])
 def test_the_first_version_of_ml_programs(tmp_path, build):
     check(tmp_path, build, X, Y, target=ct.target.iOS15)
+
+
+def test_quantised_activations(tmp_path):
+    scales, zeros = C[0] / 9, np.uint8([1, 9, 90, 200])
+
+    def build(x):
+        parameters = {"scale": scales, "zero_point": zeros, "axis": 1}
+        stored = mb.quantize(input=x, output_dtype="uint8", **parameters)
+        return mb.cast(x=stored, dtype="fp32"), mb.dequantize(input=stored, **parameters)
+
+    [stored] = onnx("QuantizeLinear", X, scales, zeros)
+    check(tmp_path, build, X, expected=[stored, *onnx("DequantizeLinear", stored, scales, zeros)])
+
+
+def test_a_type_is_listed_exactly_if_it_is_known():
+    def is_known(kind):
+        spec = ct.proto.Model_pb2.Model(specificationVersion=9)
+        if kind.startswith("layer."):
+            kind = kind.removeprefix("layer.")
+            getattr(spec.neuralNetwork.layers.add(name="y", output=["y"]), kind).SetInParent()
+            spec.description.output.add(name="y")
+        else:
+            block = spec.mlProgram.functions["main"].block_specializations[""]
+            block.operations.add(type=kind).outputs.add(name="y")
+            block.outputs.append("y")
+        try:
+            sl.load(spec.SerializeToString())
+        except sl.Error as error:
+            return not str(error).endswith(f"features: {kind} 'y'")
+        return True
+
+    layers = ct.proto.NeuralNetwork_pb2.NeuralNetworkLayer.DESCRIPTOR.oneofs_by_name["layer"].fields
+    operations = ct.converters.mil.mil.ops.registry.SSAOpRegistry.core_ops
+    kinds = {*operations, "write_state", *(f"layer.{each.name}" for each in layers)}
+    assert set(filter(is_known, kinds)) == set(operators.read_types("coreml"))
 
 
 def padding_for_onnx(pad_type, pad):
@@ -336,6 +359,7 @@ def test_indexing(tmp_path):
             mb.reverse_sequence(x=x, lengths=[3, 1], seq_axis=1),
             mb.cumsum(x=x, axis=1, exclusive=True),
             mb.silu(x=x),
+            mb.concat(values=[x, Y], axis=-2, interleave=True),
             mb.reshape_like(
                 x=mb.reduce_sum(x=x, axes=[0]),
                 ref_tensors=[x, x],
@@ -361,6 +385,7 @@ def test_indexing(tmp_path):
         with_part(np.s_[0, :3], X[0, 2::-1]),
         X.cumsum(1) - X,
         X / (1 + np.exp(-X)),
+        np.stack([X, Y], 3).reshape(2, 4, 12, 6),
         X.sum(0).reshape(6, 6, 4),
     ]
     check(tmp_path, build, X, expected=expected)

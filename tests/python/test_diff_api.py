@@ -173,7 +173,7 @@ def test_a_diff_can_be_stopped(tmp_path):
     [
         ({"b": "missing.onnx"}, "file_access", "missing.onnx"),
         ({"b": "missing.npz"}, "file_access", "missing.npz"),
-        ({"b": b"no model"}, "invalid_model", "not a TFLite or ONNX model"),
+        ({"b": b"no model"}, "invalid_model", "not a TFLite, ONNX, OpenVINO IR or Core ML model"),
         ({"b": X}, "invalid_argument", "a side must be"),
         ({"b": {"y": [1.0]}}, "wrong_type", "'y'"),
         ({"inputs": [X]}, "invalid_argument", "mapping"),

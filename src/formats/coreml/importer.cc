@@ -26,7 +26,10 @@ std::shared_ptr<Graph> import_function(const std::shared_ptr<ModelFile>& file,
   Builder builder(*graph);
   BlockImporter importer({file, &function, function.name, function.shapes_hold && shapes.empty()},
                          function.block, builder, stop);
-  list_unsupported(function, importer.refusals());
+  // The first function to be imported speaks for all, so that one error lists every missing type.
+  if (&function == file->functions().data()) {
+    for (const Function& each : file->functions()) list_unsupported(each, importer.refusals());
+  }
   for (std::size_t i = 0; i < function.block.inputs.size(); ++i) {
     const Port& port = function.block.inputs[i];
     const auto add = [&] {
