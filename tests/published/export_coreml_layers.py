@@ -54,7 +54,7 @@ def in_every_form() -> dict[str, tuple[nn.Module, tuple[int, ...]]]:
         "instance_norm": nn.InstanceNorm2d(4, affine=True),
         "group_norm": nn.GroupNorm(2, 4),
         "local_norm": nn.LocalResponseNorm(3, alpha=0.5),
-        "nearest": nn.Upsample(size=(13, 20)),
+        "nearest": nn.Upsample(scale_factor=(2, 3)),
         "bilinear": nn.Upsample(size=(13, 5), mode="bilinear"),
         "bilinear_corners": nn.Upsample(scale_factor=2, mode="bilinear", align_corners=True),
         "pixel_shuffle": nn.PixelShuffle(2),
@@ -63,6 +63,7 @@ def in_every_form() -> dict[str, tuple[nn.Module, tuple[int, ...]]]:
     }
     return {name: (layer, IMAGE) for name, layer in images.items()} | {
         "conv_1d": (nn.Conv1d(2, 3, 3, 2, 1), SEQUENCE),
+        "conv_3d": (nn.Conv3d(2, 3, 2, (1, 2, 1), 1), (1, *IMAGE)),
         "rms_norm": (Call(lambda x: x * torch.rsqrt(x.pow(2).mean(-1, True) + 1e-6)), SEQUENCE),
     }
 
@@ -71,7 +72,7 @@ def in_programs_alone() -> dict[str, tuple[nn.Module, tuple[int, ...]]]:
     grid = torch.randn(2, 3, 5, 2).half().float()
     attend = functional.scaled_dot_product_attention
     return {
-        "conv_3d": (nn.Conv3d(2, 3, 2, (1, 2, 1), 1), (1, *IMAGE)),
+        "nearest_by_fractions": (nn.Upsample(size=(13, 20)), IMAGE),
         "lstm": (steps_of(nn.LSTM(8, 6, bidirectional=True)), SEQUENCE),
         "gru": (steps_of(nn.GRU(8, 6)), SEQUENCE),
         "rnn": (steps_of(nn.RNN(8, 6)), SEQUENCE),
@@ -90,7 +91,7 @@ def save(folder: Path, layer: nn.Module, shape: tuple[int, ...], forms: list[str
         np.savez(partial / "tensors.npz", x=x.numpy(), expected=layer.eval()(x).numpy())
     for form in forms:
         model = ct.convert(
-            torch.jit.trace(layer, x),
+            torch.export.export(layer, (x,)).run_decompositions({}),
             inputs=[ct.TensorType("x", shape, np.float32)],
             skip_model_load=True,
             **FORMS[form],

@@ -239,6 +239,18 @@ def test_windows(tmp_path, target, rank):
 
 
 @BOTH
+def test_volumes(tmp_path, target):
+    x = seeded((1, 2, 3, 4, 5))
+
+    def build(x):
+        pooled = mb.max_pool(x=x, kernel_sizes=[3, 2, 1], strides=[1, 2, 2], pad_type="valid")
+        return pooled, mb.reduce_mean(x=x, axes=[2, 3, 4], keep_dims=True)
+
+    [pooled] = onnx("MaxPool", x, kernel_shape=[3, 2, 1], strides=[1, 2, 2])
+    check(tmp_path, build, x, expected=[pooled, x.mean((2, 3, 4), keepdims=True)], target=target)
+
+
+@BOTH
 def test_images(tmp_path, target):
     weights, ceil = seeded((3, 4, 2, 2)), {"strides": [2, 2], "ceil_mode": True}
 
@@ -332,6 +344,44 @@ def test_sampling(tmp_path):
         *(onnx("GridSample", X, points, padding_mode=mode)[0] for mode in modes.values()),
     ]
     check(tmp_path, build, X, expected=expected)
+
+
+def test_affine(tmp_path):
+    matrices = seeded((2, 2, 3)) / 3
+    [points] = onnx("AffineGrid", matrices, np.int64([2, 4, 3, 5]), align_corners=1, opset=20)
+
+    def build(x):
+        return mb.affine(
+            x=x,
+            transform_matrix=matrices.reshape(2, 6),
+            output_height=3,
+            output_width=5,
+            sampling_mode="bilinear",
+            padding_mode="constant",
+            padding_value=0.0,
+            coordinates_mode="normalized_minus_one_to_one",
+            align_corners=True,
+        )
+
+    check(tmp_path, build, X, expected=onnx("GridSample", X, points, align_corners=1, opset=20))
+
+
+@pytest.mark.parametrize("target", [ct.target.iOS15, NEWEST])
+def test_non_maximum_suppression(tmp_path, target):
+    # The second box overlaps the first by 3/5, and has the better score.
+    boxes = np.float32([[[0, 0, 4, 4], [1, 0, 4, 4], [9, 9, 2, 2]]])
+    scores = np.float32([[[0.7, 0.1], [0.2, 0.8], [0.3, 0.1]]])
+    kept = [np.pad(each[:, 1:], [(0, 0), (0, 2), (0, 0)]) for each in (boxes, scores)]
+    if target == NEWEST:
+        boxes, scores, *kept = (each.transpose(0, 2, 1).copy() for each in (boxes, scores, *kept))
+    more, count = ({}, []) if target == NEWEST else ({"score_threshold": 0.3}, [[2]])
+
+    def build(boxes, scores):
+        return mb.non_maximum_suppression(
+            boxes=boxes, scores=scores, iou_threshold=0.5, max_boxes=4, **more
+        )
+
+    check(tmp_path, build, boxes, scores, expected=[*kept, [[1, 2, -1, -1]], *count], target=target)
 
 
 def test_indexing(tmp_path):

@@ -5,6 +5,9 @@
 
 namespace sanderling::coreml {
 
+Operation::Operation(std::string type, std::string name)
+    : type(std::move(type)), name(std::move(name)) {}
+
 void for_each_operation(const Block& block, const std::function<void(const Operation&)>& visit) {
   for (const Operation& operation : block.operations) {
     visit(operation);

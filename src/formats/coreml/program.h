@@ -35,15 +35,17 @@ struct Binding {
 struct Block;
 
 struct Operation {
+  Operation(std::string type, std::string name);
+
   std::string type;
   std::string name;
   /// By parameter. A layer's inputs are all under kLayerInputs.
-  std::map<std::string, std::vector<Binding>, std::less<>> arguments = {};
-  std::vector<Port> outputs = {};
-  std::vector<Block> blocks = {};
-  std::string state = {};             ///< The one that it reads or writes, which is no value.
-  std::optional<Message> layer = {};  ///< The parameters of a layer.
-  std::string refusal = {};           ///< Why it could not be read, if it could not.
+  std::map<std::string, std::vector<Binding>, std::less<>> arguments;
+  std::vector<Port> outputs;
+  std::vector<Block> blocks;
+  std::string state;             ///< The one that it reads or writes, which is no value.
+  std::optional<Message> layer;  ///< The parameters of a layer.
+  std::string refusal;           ///< Why it could not be read, if it could not.
 };
 
 inline constexpr const char* kLayerInputs = "inputs";

@@ -81,6 +81,53 @@ Results pooling_layer(Operator& op) {
   });
 }
 
+/// The integers in `count` fields that follow each other.
+Integers integers_from(const Layer& layer, Message::Number first, Message::Number count) {
+  Integers values;
+  for (Message::Number field = first; field < first + count; ++field)
+    values.push_back(layer.integer(field));
+  return values;
+}
+
+const char* volume_padding(std::int64_t number) {
+  return option_at(number, {"custom", "valid", "same"}, "padding");
+}
+
+Results convolution_3d_layer(Operator& op) {
+  const Layer layer(op);
+  support(!layer.flag(86), "deconvolution");
+  const std::int64_t groups = std::max<std::int64_t>(layer.integer(10), 1);
+  Shape shape = integers_from(layer, 20, 3);
+  shape.insert(shape.begin(), {layer.integer(1), layer.integer(2) / groups});
+  return op.call(
+      "conv",
+      {{"x", layer.input()},
+       {"weight", layer.weights(layer.message(60), "weights", shape)},
+       {"bias", layer.flag(50) ? layer.weights(layer.message(61), "bias", {shape[0]}) : nullptr},
+       {"groups", groups},
+       {"strides", integers_from(layer, 31, 3)},
+       {"dilations", integers_from(layer, 40, 3)},
+       {"pad_type", volume_padding(layer.integer(70))},
+       {"pad", integers_from(layer, 80, 6)}});
+}
+
+Results pooling_3d_layer(Operator& op) {
+  const Layer layer(op);
+  return op.call(option_at(layer.integer(1), {"max_pool", "avg_pool"}, "type"),
+                 {{"x", layer.input()},
+                  {"kernel_sizes", integers_from(layer, 2, 3)},
+                  {"strides", integers_from(layer, 5, 3)},
+                  {"pad_type", volume_padding(layer.integer(15))},
+                  {"pad", integers_from(layer, 8, 6)},
+                  {"exclude_padding_from_average", layer.flag(14)}});
+}
+
+Results global_pooling_3d_layer(Operator& op) {
+  const Layer layer(op);
+  return op.call(option_at(layer.integer(1), {"reduce_max", "reduce_mean"}, "type"),
+                 {{"x", layer.input()}, {"axes", Integers{-3, -2, -1}}, {"keep_dims", 1}});
+}
+
 Results inner_product_layer(Operator& op) {
   const Layer layer(op);
   support(!layer.flag(22), "dynamic quantisation");
@@ -272,8 +319,10 @@ constexpr Rule kRules[] = {
     {"layer.batchnorm", batch_norm_layer},
     {"layer.bias", bias_layer},
     {"layer.convolution", convolution_layer},
+    {"layer.convolution3d", convolution_3d_layer},
     {"layer.crop", crop_layer},
     {"layer.embeddingND", embedding_layer},
+    {"layer.globalPooling3d", global_pooling_3d_layer},
     {"layer.innerProduct", inner_product_layer},
     {"layer.l2normalize", l2_normalize_layer},
     {"layer.layerNormalization", layer_norm_layer},
@@ -281,6 +330,7 @@ constexpr Rule kRules[] = {
     {"layer.mvn", mean_variance_layer},
     {"layer.padding", padding_layer},
     {"layer.pooling", pooling_layer},
+    {"layer.pooling3d", pooling_3d_layer},
     {"layer.reorganizeData", reorganize_layer},
     {"layer.resizeBilinear", resize_bilinear_layer},
     {"layer.scale", scale_layer},

@@ -3,6 +3,7 @@
 #include <cmath>
 #include "base/limits.h"
 #include "formats/coreml/rules.h"
+#include "formats/indexing.h"
 #include "formats/logic.h"
 #include "formats/resizing.h"
 #include "ops/movement.h"
@@ -109,10 +110,9 @@ Results resize(Operator& op) {
   return resize_to(builder, by_nearest(coordinates), x, sizes);
 }
 
-Results resample(Operator& op) {
+Value* sample_at(Operator& op, Value* points) {
   using ops::Sample;
   Builder& builder = op.builder();
-  Value* points = formats::cast(builder, op.input("coordinates"), DType::kFloat32);
   const bool aligns = op.flag("align_corners");
   const Sample::Units normalized = aligns ? Sample::Units::kCenters : Sample::Units::kEdges;
   const Sample sample{
@@ -137,7 +137,38 @@ Results resample(Operator& op) {
                               outside);
 }
 
+Results resample(Operator& op) {
+  return sample_at(op, formats::cast(op.builder(), op.input("coordinates"), DType::kFloat32));
+}
+
+/// Each matrix takes an output's [x, y, 1] to a point of the input. Both run from -1 to 1.
+Results affine(Operator& op) {
+  Builder& builder = op.builder();
+  support(
+      op.flag("align_corners") && op.text("coordinates_mode", "") == "normalized_minus_one_to_one",
+      "other coordinates than aligned corners from -1 to 1");
+  Value* x = op.input();
+  formats::require_rank(x, 4, "input");
+  Value* matrices = ops::reshape(builder, op.input("transform_matrix"), {-1, 1, 1, 2, 3});
+  Value* points = formats::part_at(builder, matrices, 4, 2);
+  const Dims shape = {ops::axis_sizes(x)[0], 1, 1, 2};
+  for (const int column : {0, 1}) {
+    const std::int64_t size = op.integer(column == 0 ? "output_width" : "output_height");
+    support(size > 1, "an output size of {}", size);
+    Value* places = formats::cast(builder, formats::range(builder, x, size), DType::kFloat32);
+    places = op.call("linear_activation",
+                     {{"x", formats::with_trailing_axes(builder, places, 1 + column)},
+                      {"alpha", 2 / static_cast<float>(size - 1)},
+                      {"beta", -1.0F}});
+    Value* term = ops::binary(builder, BinaryFunction::kMultiply, places,
+                              formats::part_at(builder, matrices, 4, column));
+    points = ops::binary(builder, BinaryFunction::kAdd, points, term);
+  }
+  return sample_at(op, builder.add(ops::Expand{}, {points, ops::sizes(builder, x, shape)}));
+}
+
 constexpr Rule kRules[] = {
+    {"affine", affine},
     {"resample", resample},
     {"resize", resize},
     {"resize_bilinear", resize_bilinear},
