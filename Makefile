@@ -61,6 +61,7 @@ test-models: develop published-models converted-models
 	$(VENV_PYTHON) -m pytest tests/published
 
 published-models: build/export-venv/installed
+	build/export-venv/bin/python tests/published/export_coreml_layers.py "$(SANDERLING_MODEL_CACHE)"
 	build/export-venv/bin/python tests/published/export.py "$(SANDERLING_CORPUS)" \
 	  "$(SANDERLING_MODEL_CACHE)" $(MODELS)
 

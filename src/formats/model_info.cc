@@ -15,7 +15,8 @@ constexpr std::string_view kSpaces = " \t\r\n";
 /// The words of the text, in capitals, with one space between them.
 std::string keyword(std::string_view text) {
   std::string result;
-  for (const std::string& word : split(text, kSpaces)) result += (result.empty() ? "" : " ") + word;
+  for (const std::string& word : sanderling::split(text, kSpaces))
+    result += (result.empty() ? "" : " ") + word;
   for (char& letter : result) {
     if (letter >= 'a' && letter <= 'z') letter = static_cast<char>(letter - 'a' + 'A');
   }
@@ -23,7 +24,7 @@ std::string keyword(std::string_view text) {
 }
 
 std::vector<std::string> parse_labels(std::string_view text) {
-  std::vector<std::string> labels = split(text, kSpaces);
+  std::vector<std::string> labels = sanderling::split(text, kSpaces);
   for (std::string& label : labels) std::ranges::replace(label, '_', ' ');
   return labels;
 }
@@ -31,7 +32,7 @@ std::vector<std::string> parse_labels(std::string_view text) {
 /// Takes "1 2 3" and "[1, 2, 3]". A comma between digits could be a decimal one, so it is an error.
 std::vector<float> parse_numbers(std::string_view text) {
   std::vector<float> numbers;
-  for (std::string word : split(text, " \t\r\n[]()")) {
+  for (std::string word : sanderling::split(text, " \t\r\n[]()")) {
     if (word.ends_with(',')) word.pop_back();
     float number = 0;
     const char* end = word.data() + word.size();

@@ -77,7 +77,7 @@ void read_scoped_name(SourceOperator& source) {
   if (name.empty() || name.size() > kLongestScopedName) return;
   if (source.debug_symbol.empty() && name != source.name) source.debug_symbol = name;
   if (!source.module.empty()) return;
-  const Scopes scopes = split(name, "/");
+  const Scopes scopes = sanderling::split(name, "/");
   if (name.starts_with('/')) {
     source.module = torchscript_module(scopes);
   } else {

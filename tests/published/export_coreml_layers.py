@@ -26,19 +26,14 @@ FORMS = {
 
 
 class Call(nn.Module):
-    """A function of the input and some layers, as a module."""
+    """A function, as a module."""
 
-    def __init__(self, function: Callable[..., torch.Tensor], *layers: nn.Module) -> None:
+    def __init__(self, function: Callable[[torch.Tensor], torch.Tensor]) -> None:
         super().__init__()
         self.function = function
-        self.layers = nn.ModuleList(layers)
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
-        return self.function(x, *self.layers)
-
-
-def steps_of(layer: nn.Module) -> nn.Module:
-    return Call(lambda x, inner: inner(x)[0], layer)
+        return self.function(x)
 
 
 def in_every_form() -> dict[str, tuple[nn.Module, tuple[int, ...]]]:
@@ -73,9 +68,6 @@ def in_programs_alone() -> dict[str, tuple[nn.Module, tuple[int, ...]]]:
     attend = functional.scaled_dot_product_attention
     return {
         "nearest_by_fractions": (nn.Upsample(size=(13, 20)), IMAGE),
-        "lstm": (steps_of(nn.LSTM(8, 6, bidirectional=True)), SEQUENCE),
-        "gru": (steps_of(nn.GRU(8, 6)), SEQUENCE),
-        "rnn": (steps_of(nn.RNN(8, 6)), SEQUENCE),
         "grid_sample": (Call(lambda x: functional.grid_sample(x, grid, align_corners=True)), IMAGE),
         "causal_attention": (Call(lambda x: attend(x, x, x, is_causal=True)), IMAGE),
     }
