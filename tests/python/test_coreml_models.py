@@ -105,6 +105,14 @@ def test_half_precision_is_computed_in_float32(tmp_path):
     assert_computes(path, [x], expected, tolerance=1e-3)
 
 
+def test_a_hard_swish_in_half_precision_is_one_step(tmp_path):
+    def build(x):
+        return mb.mul(x=x, y=mb.sigmoid_hard(x=x, alpha=np.float16(1 / 6), beta=np.float16(0.5)))
+
+    model = sl.load(save(tmp_path, build, [X.astype(np.float16)]))
+    assert sum("hard_swish" in step.kernel for step in model.plan().steps) == 1
+
+
 def test_half_precision_inputs_and_outputs_keep_their_type(tmp_path):
     x = X.astype(np.float16)
     [y] = run_in_order(sl.load(save(tmp_path, lambda x: mb.square(x=x), [x])), [x])
@@ -333,6 +341,15 @@ def test_tensors_and_operators_keep_their_names(original, tmp_path):
     source = profile.steps[0].info.sources[0]
     assert (source.name, source.type, source.path) == ("product", "linear", "main/product")
     assert (source.debug_symbol, list(source.debug_handles)) == ("product:linear", [12])
+
+
+def test_a_diff_names_the_operation_with_a_changed_weight(original, package):
+    contents = bytearray((package / BLOBS).read_bytes())
+    contents[-4:] = np.float32(9).tobytes()
+    (package / BLOBS).write_bytes(contents)
+    found = sl.diff(original, package, {"x": X})
+    assert not found.match
+    assert found.first_divergence.b.name == "product"
 
 
 def test_a_package_loads_however_it_is_named(package, command):

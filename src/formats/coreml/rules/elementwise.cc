@@ -118,9 +118,12 @@ Results with_alpha(Operator& op) {
   return op.builder().add(ops::Unary{Function, op.real("alpha")}, {op.input()});
 }
 
+/// PyTorch's slope gets its float32 value back, so that passes find the hard swish around it.
 Results sigmoid_hard(Operator& op) {
-  return op.builder().add(ops::Unary{kHardSigmoid, op.real("alpha", 0.2F), op.real("beta", 0.5F)},
-                          {op.input()});
+  constexpr float kSixthInFloat16 = 0x1.554p-3F;
+  const float given = op.real("alpha", 0.2F);
+  const float slope = given == kSixthInFloat16 ? 1.0F / 6 : given;
+  return op.builder().add(ops::Unary{kHardSigmoid, slope, op.real("beta", 0.5F)}, {op.input()});
 }
 
 Results clamped_relu(Operator& op) {

@@ -34,12 +34,22 @@ Value* read_list(Operator& op) {
   return op.input("ls");
 }
 
+/// Whether the places are 0, 1, 2 and so on, to the end of the list or beyond.
+bool replaces_all(const Value* list, const Value* places, const Value* items) {
+  if (!places->fact.contents || !list->shape()[0].is_constant()) return false;
+  const std::int64_t count = std::ssize(*places->fact.contents);
+  return list->shape()[0].value() <= count && items->shape()[0] == count &&
+         *places->fact.contents == to_dims(formats::count_up(0, count));
+}
+
 /// `places` and `items` have one entry for each item along their first axis.
 Value* write_items(Operator& op, Value* places, Value* items) {
   Builder& builder = op.builder();
   Value* list = read_list(op);
   formats::require_rank(items, list->rank(), "items");
   places = formats::flatten(builder, formats::cast(builder, places, DType::kInt64));
+  items = formats::cast(builder, items, list->dtype());
+  if (replaces_all(list, places, items)) return items;
   Value* sizes = ops::sizes(builder, list, ops::axis_sizes(list));
   Value* length = formats::with_number(
       builder, kAdd, formats::reduce(builder, ReduceFunction::kMaximum, places, {0}), 1);
@@ -51,8 +61,7 @@ Value* write_items(Operator& op, Value* places, Value* items) {
   Value* pads = builder.add(ops::Concat{0}, {ops::integers(builder, Integers(list->rank(), 0)),
                                              ops::binary(builder, kSubtract, wanted, sizes)});
   list = builder.add(ops::Reshape{}, {builder.add(ops::Pad{}, {list, pads}), wanted});
-  return formats::put(builder, list, {places}, formats::cast(builder, items, list->dtype()),
-                      {.bounds = ops::Bounds::kStrict});
+  return formats::put(builder, list, {places}, items, {.bounds = ops::Bounds::kStrict});
 }
 
 Results list_write(Operator& op) {
