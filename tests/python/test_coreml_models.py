@@ -352,6 +352,21 @@ def test_a_diff_names_the_operation_with_a_changed_weight(original, package):
     assert found.first_divergence.b.name == "product"
 
 
+def test_a_diff_passes_over_masks_that_hide_by_different_numbers(tmp_path):
+    def model(hidden, factor):
+        def build(x):
+            mask = mb.select(cond=mb.greater(x=x, y=-1.0), a=0.0, b=hidden, name=f"mask{factor}")
+            scores = mb.mul(x=mb.sin(x=x), y=float(factor), name=f"scores{factor}")
+            return mb.softmax(x=mb.add(x=scores, y=mask, name=f"sum{factor}"), name="y")
+
+        (tmp_path / str(factor)).mkdir()
+        return save(tmp_path / str(factor), build, [X])
+
+    found = sl.diff(model(-np.inf, 2), model(-3e4, 3), {"x": X})
+    assert found.first_divergence.b.name == "scores3"
+    assert "mask3" not in [pair.b.tensor for pair in found.pairs]
+
+
 def test_a_package_loads_however_it_is_named(package, command):
     expected = (X @ WEIGHTS.T).clip(0)
     renamed = shutil.copytree(package, package.parent / "plain")
@@ -432,6 +447,15 @@ def test_another_kind_of_model_is_refused_with_advice(kind, name):
     getattr(spec, kind).SetInParent()
     message = refusal(spec.SerializeToString(), "unsupported")
     assert name in message and "ML Program" in message
+
+
+def test_a_window_that_misses_its_declared_shape_is_refused(tmp_path):
+    def build(x):
+        # Core ML declares a last window that starts beyond the input, and PyTorch has none.
+        return mb.max_pool(x=x, kernel_sizes=[1], strides=[2], pad_type="valid", ceil_mode=True)
+
+    message = refusal(save(tmp_path, build, [X[None]]), "unsupported")
+    assert "[1, 3, 4], where the file declares [1, 3, 5]" in message
 
 
 def test_all_that_is_unsupported_is_listed_at_once(tmp_path):

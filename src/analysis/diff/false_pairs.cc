@@ -1,6 +1,7 @@
 #include "analysis/diff/false_pairs.h"
 
 #include <algorithm>
+#include <cmath>
 #include <optional>
 #include <set>
 
@@ -72,6 +73,33 @@ std::set<int> misleading_pairs(const Pairing& pairing, std::array<Side, 2>& side
   return found;
 }
 
+/// Whether both are attention masks or masked scores, and hide the same places by far different
+/// numbers. Each converter has its own, such as -30,000 or minus infinity.
+bool hide_differently(const Reals& a, const Reals& b) {
+  constexpr double kHidden = -1e4;
+  constexpr double kLargestScore = 1e3;
+  bool differ = false;
+  for (std::size_t i = 0; i < std::min(a.size(), b.size()); ++i) {
+    const auto [lower, higher] = std::minmax(a[i], b[i]);
+    if (lower > -kLargestScore && higher < kLargestScore) continue;
+    if (higher > kHidden || std::isnan(a[i] + b[i])) return false;
+    differ = differ || lower < 2 * higher;
+  }
+  return differ && a.size() == b.size();
+}
+
+std::set<int> unlike_masks(const Pairing& pairing, const std::vector<double>& errors,
+                           const Stop& stop) {
+  std::set<int> found;
+  for (int place = 0; place < std::ssize(errors); ++place) {
+    const Pair& pair = pairing.pairs()[place];
+    if (is_guess(pair) && errors[place] > kRoundingError &&
+        hide_differently(pairing.reals(kA, pair, stop), pairing.reals(kB, pair, stop)))
+      found.insert(place);
+  }
+  return found;
+}
+
 void drop(const std::set<int>& places, Pairing& pairing, std::vector<double>& errors) {
   std::vector<Pair> pairs = pairing.pairs();
   for (auto place = places.rbegin(); place != places.rend(); ++place) {
@@ -87,6 +115,7 @@ void drop_false_pairs(Pairing& pairing, std::array<Side, 2>& sides, const Stop& 
   constexpr int kMostRounds = 4;
   if (std::ranges::none_of(pairing.pairs(), is_guess)) return;
   std::vector<double> errors = errors_of(pairing, stop);
+  drop(unlike_masks(pairing, errors, stop), pairing, errors);
   drop(forgotten_pairs(pairing, errors, stop), pairing, errors);
   for (int round = 0; round < kMostRounds; ++round) {
     const std::set<int> found = misleading_pairs(pairing, sides, errors, stop);

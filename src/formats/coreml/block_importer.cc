@@ -19,6 +19,11 @@ bool is_decided_by_sizes(const Value* x) {
   return x->fact.contents && std::ranges::all_of(*x->fact.contents, &Dim::is_known);
 }
 
+/// Whether its result's shape rests on conventions of padding or rounding, which could be misread.
+bool has_subtle_shape(std::string_view type) {
+  return type.starts_with("conv") || type.ends_with("_pool") || type.starts_with("upsample");
+}
+
 }  // namespace
 
 bool has_rule(const Operation& operation) { return rule_for(operation) != nullptr; }
@@ -110,23 +115,24 @@ std::optional<BlockImporter::Need> BlockImporter::apply(const Operation& operati
     require(results.size() >= operation.outputs.size(), "it has {} outputs, but gives {}",
             operation.outputs.size(), results.size());
     for (std::size_t i = 0; i < operation.outputs.size(); ++i)
-      define(operation.outputs[i], results[i]);
+      define(operation, operation.outputs[i], results[i]);
     return std::nullopt;
   } catch (const NeedsRunTime& need) {
     return formats::operands_to_reveal(need, operands);
   }
 }
 
-void BlockImporter::define(const Port& port, Value* value) {
+void BlockImporter::define(const Operation& operation, const Port& port, Value* value) {
   if (value->type().has_rank) {
     if (port.dtype) value = formats::cast(builder_, value, computed_dtype(*port.dtype));
-    if (port.shape) value = in_declared_shape(value, *port.shape);
+    if (port.shape) value = in_declared_shape(operation, value, *port.shape);
     value = formats::named(builder_, value, port.name);
   }
   bind(port.name, value);
 }
 
-Value* BlockImporter::in_declared_shape(Value* value, const Shape& declared) {
+Value* BlockImporter::in_declared_shape(const Operation& operation, Value* value,
+                                        const Shape& declared) {
   // Converters are loose about whether one number has an axis.
   if (value->rank() != std::ssize(declared) && product(value->shape()) == 1 &&
       std::ranges::count(declared, 1) == std::ssize(declared))
@@ -134,9 +140,12 @@ Value* BlockImporter::in_declared_shape(Value* value, const Shape& declared) {
   const auto fits = [](const Dim& size, std::int64_t wanted) {
     return wanted == -1 || !provably_differ(size, wanted);
   };
-  support(!place_.checks_shapes || std::ranges::equal(value->shape(), declared, fits),
-          "a result of shape {}, where the file declares {}", to_string(value->shape()),
-          to_string(declared));
+  if (!place_.checks_shapes || std::ranges::equal(value->shape(), declared, fits)) return value;
+  support(!has_subtle_shape(operation.type), "a result of shape {}, where the file declares {}",
+          to_string(value->shape()), to_string(declared));
+  // coremltools misjudges a few shapes, such as that of a select between scalars, and then all that
+  // follow from them.
+  place_.checks_shapes = false;
   return value;
 }
 

@@ -29,8 +29,8 @@ class BlockImporter {
     std::shared_ptr<ModelFile> file;
     const Function* function;
     std::string path;  ///< As in SourceOperator.
-    /// Refuses an operation whose result is not of the declared shape. That guards against
-    /// misreading one, but holds only for a function's own block and declared inputs.
+    /// Whether the shapes that operations declare can be relied on, and so are checked. That takes
+    /// a function's own block and declared inputs.
     bool checks_shapes = false;
   };
 
@@ -61,8 +61,8 @@ class BlockImporter {
   /// Gives a Need if the operation must be deferred.
   std::optional<Need> add_operation(const Operation& operation);
   std::optional<Need> apply(const Operation& operation);
-  void define(const Port& port, Value* value);
-  Value* in_declared_shape(Value* value, const Shape& declared);
+  void define(const Operation& operation, const Port& port, Value* value);
+  Value* in_declared_shape(const Operation& operation, Value* value, const Shape& declared);
   Values defer(std::size_t first, Need revealed);
 
   Place place_;
