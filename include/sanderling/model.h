@@ -79,7 +79,7 @@ class SANDERLING_API Model {
   Model& operator=(const Model&) = default;
   ~Model() = default;
 
-  /// "tflite" or "onnx".
+  /// "tflite", "onnx", "openvino" or "coreml".
   const std::string& format() const;
   const Metadata& metadata() const;
   /// What LoadOptions::preprocess and postprocess came to.
@@ -102,8 +102,9 @@ class SANDERLING_API Model {
   std::shared_ptr<const State> state_;
 };
 
-/// Loads a TFLite or ONNX file, recognised by its content. The file is mapped, so do not rewrite it
-/// in place while the Model lives; renaming another over it is safe.
+/// Loads a TFLite, ONNX, OpenVINO IR or Core ML model, recognised by its content. The path may be
+/// an .mlpackage folder. A file is mapped, so do not rewrite it in place while the Model lives;
+/// renaming another over it is safe.
 SANDERLING_API Model load(const std::filesystem::path& path, const LoadOptions& options = {});
 
 /// Loads a model from memory. The bytes are copied, unless `owner` keeps them alive and unchanged.
