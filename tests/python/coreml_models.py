@@ -3,6 +3,7 @@
 import logging
 
 import numpy as np
+import pytest
 
 # On Linux it reports each part of Apple's runtime that it cannot load.
 logging.getLogger("coremltools").setLevel(logging.ERROR)
@@ -11,10 +12,22 @@ import coremltools as ct  # noqa: E402
 from coremltools.converters.mil import Builder as mb  # noqa: E402
 from coremltools.converters.mil.mil import Function, get_new_symbol, types  # noqa: E402
 
+import onnx_models  # noqa: E402
 import sanderling as sl  # noqa: E402
-from oracles import run_in_order  # noqa: E402
+from oracles import run_in_order, run_onnxruntime  # noqa: E402
 
 NEWEST = ct.target.iOS18
+BOTH = pytest.mark.parametrize("target", [NEWEST, None], ids=["program", "network"])
+
+
+def each(*names, **arguments):
+    return [getattr(mb, name)(**arguments) for name in names]
+
+
+def onnx(kind, *arrays, **attributes):
+    operands = [None if array is None else onnx_models.Input(array) for array in arrays]
+    model = onnx_models.single(kind, *operands, **attributes)
+    return run_onnxruntime(model, [array for array in arrays if array is not None])
 
 
 def as_list(results):
