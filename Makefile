@@ -61,11 +61,13 @@ test-models: develop published-models twin-models converted-models
 	$(VENV_PYTHON) -m pytest tests/published
 
 published-models: build/export-venv/installed
+	build/export-venv/bin/python tests/published/export_coreml_layers.py "$(SANDERLING_MODEL_CACHE)"
 	build/export-venv/bin/python tests/published/export.py "$(SANDERLING_CORPUS)" \
 	  "$(SANDERLING_MODEL_CACHE)" $(MODELS)
 
 twin-models: build/export-venv/installed
 	build/export-venv/bin/python tests/published/torch_twins.py "$(SANDERLING_MODEL_CACHE)"
+	build/export-venv/bin/python tests/published/export_coreml.py "$(SANDERLING_MODEL_CACHE)"
 
 converted-models: build/tensorflow-venv/installed
 	build/tensorflow-venv/bin/python tests/published/convert.py "$(SANDERLING_CORPUS)" \
@@ -88,7 +90,7 @@ format: lint-packages .venv/installed
 
 # Without the published models, their cases are skipped.
 bench: develop
-	-$(if $(ARGS),,$(MAKE) published-models MODELS="minilm vit")
+	-$(if $(ARGS),,$(MAKE) published-models twin-models MODELS="minilm vit")
 	$(VENV_PYTHON) -m $(if $(ARGS),benchmarks $(ARGS),benchmarks.document)
 
 clean:

@@ -16,6 +16,7 @@ _SECTIONS = {
     "bf16": ["benchmarks", "--precision", "bf16", "--seconds", "1"],
     "startup": ["benchmarks.startup"],
     "folder": ["benchmarks.folder"],
+    "formats": ["benchmarks.formats"],
     "habits": ["benchmarks.habits"],
     "profiling": ["benchmarks.profiling"],
     "pipeline": ["benchmarks.pipeline"],

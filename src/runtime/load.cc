@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/float_mode.h"
+#include "formats/coreml/importer.h"
 #include "formats/onnx/importer.h"
 #include "formats/openvino/importer.h"
 #include "formats/tflite/importer.h"
@@ -14,7 +15,9 @@
 namespace sanderling {
 namespace {
 
-constexpr std::array kFormats = {&tflite::kFormat, &openvino::kFormat, &onnx::kFormat};
+// Core ML comes before ONNX, which takes any protobuf file that ends early for its own.
+constexpr std::array kFormats = {&tflite::kFormat, &openvino::kFormat, &coreml::kFormat,
+                                 &onnx::kFormat};
 
 const Format& recognize(std::span<const std::byte> bytes) {
   if (bytes.empty()) fail(ErrorCode::kInvalidModel, "it is empty");
@@ -29,7 +32,24 @@ const Format& recognize(std::span<const std::byte> bytes) {
     fail(ErrorCode::kUnsupported,
          "it is in ONNX Runtime's own .ort format; load the .onnx file that it came from");
   }
-  fail(ErrorCode::kInvalidModel, "it is not a TFLite or ONNX model");
+  fail(ErrorCode::kInvalidModel, "it is not a TFLite, ONNX, OpenVINO IR or Core ML model");
+}
+
+/// The path itself, unless it is a model in the form of a folder.
+std::filesystem::path model_file_at(const std::filesystem::path& path) {
+  std::error_code ignored;
+  const std::filesystem::path graph = std::filesystem::path(path).replace_extension(".xml");
+  if (path.extension() == ".bin" && std::filesystem::exists(graph, ignored)) {
+    fail(ErrorCode::kInvalidModel,
+         "it holds the weights of an OpenVINO IR model; load '{}' instead",
+         graph.filename().string());
+  }
+  if (!std::filesystem::is_directory(path, ignored)) return path;
+  for (const Format* format : kFormats) {
+    if (format->find_in_folder == nullptr) continue;
+    if (auto file = format->find_in_folder(path)) return *std::move(file);
+  }
+  return path;
 }
 
 /// The bytes, kept alive and aligned as importers need them.
@@ -121,14 +141,15 @@ Model load_altered(const std::filesystem::path& path, const LoadOptions& options
                    const Alterations& alterations) {
   check_load_options(options);
   const auto load_file = [&] {
-    const auto file = std::make_shared<const MappedFile>(path);
+    const std::filesystem::path inner = model_file_at(path);
+    const auto file = std::make_shared<const MappedFile>(inner);
     // Absolute, since a deferred part may read its weights after the host has changed folder.
     std::error_code ignored;
-    const std::filesystem::path folder = std::filesystem::absolute(path, ignored).parent_path();
-    return load_bytes(
-        {file->bytes(), file},
-        {file, folder, path.filename(), std::filesystem::absolute(path, ignored), alterations},
-        options);
+    const std::filesystem::path folder = std::filesystem::absolute(inner, ignored).parent_path();
+    const std::filesystem::path whole =
+        (std::filesystem::absolute(path, ignored) / "").parent_path();
+    return load_bytes({file->bytes(), file}, {file, folder, whole.filename(), whole, alterations},
+                      options);
   };
   return with_context(load_file, [&] { return fmt::format("cannot load '{}'", path.string()); });
 }

@@ -8,13 +8,14 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from coremltools.proto import Model_pb2
 from test_published import CACHE
 
 import sanderling as sl
 from openvino_models import run_openvino
 from oracles import distance
 
-FILES = {"onnx": "model.onnx", "openvino": "model.xml"}
+FILES = {"onnx": "model.onnx", "openvino": "model.xml", "coreml": "model.mlpackage"}
 pytestmark = pytest.mark.parametrize("name", ["resnet18", "minilm"])
 
 
@@ -40,7 +41,10 @@ def error(name, output):
 
 
 def output_of(name, file):
-    return twin(name, file).session().run(inputs(name))["output"]
+    """Core ML has no int64."""
+    model, given = twin(name, file), inputs(name)
+    arrays = {info.name: given[info.name].astype(info.dtype) for info in model.signature().inputs}
+    return model.session().run(arrays)["output"]
 
 
 def costly_kernels(model):
@@ -70,7 +74,23 @@ def plant_in_openvino(source, target):
     return path, product.get("name")
 
 
-PLANTERS = {"openvino": plant_in_openvino}
+def plant_in_coreml(source, target):
+    path = shutil.copytree(source / "model.mlpackage", target / "model.mlpackage")
+    data = path / "Data/com.apple.CoreML"
+    spec = Model_pb2.Model.FromString((data / "model.mlmodel").read_bytes())
+    (block,) = spec.mlProgram.functions["main"].block_specializations.values()
+    makers = {each.outputs[0].name: each for each in block.operations}
+    products = [each for each in block.operations if each.type in ("conv", "linear")]
+    product = products[len(products) // 2]
+    stored = makers[product.inputs["weight"].arguments[0].name].attributes["val"].blobFileValue
+    contents = np.fromfile(data / "weights/weight.bin", np.uint8)
+    _, size, offset = contents[stored.offset :][:24].view(np.int64)
+    contents[offset:][:size].view(np.float32)[::2] *= 1.25
+    contents.tofile(data / "weights/weight.bin")
+    return path, product.attributes["name"].immediateValue.tensor.strings.values[0]
+
+
+PLANTERS = {"openvino": plant_in_openvino, "coreml": plant_in_coreml}
 
 
 @pytest.mark.parametrize("kind", FILES)

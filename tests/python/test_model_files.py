@@ -107,6 +107,9 @@ def test_onnx_metadata():
         layout="NCHW",
         resize="crop",
         labels=["tabby cat", "dog"],
+        **dict.fromkeys(["pad_value", "width", "height", "top", "threshold"]),
+        multi_label=False,
+        hierarchical=False,
     )
 
 

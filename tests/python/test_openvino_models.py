@@ -227,6 +227,7 @@ def test_missing_or_short_weights_name_the_file_and_the_tensor(corpus, tmp_path)
         (tmp_path / "net.bin").write_bytes(whole[:size])
         message = refusal(path, "invalid_model")
         assert all(part in message for part in ("net.bin", "tensor '", "too short")), message
+    assert "load 'net.xml' instead" in refusal(tmp_path / "net.bin", "invalid_model")
 
 
 def test_the_cache_notices_other_weights(tmp_path):
