@@ -40,11 +40,14 @@ def error(name, output):
     return distance(output, expected) / np.abs(expected).max()
 
 
-def output_of(name, file):
+def inputs_for(name, file):
     """Core ML has no int64."""
-    model, given = twin(name, file), inputs(name)
-    arrays = {info.name: given[info.name].astype(info.dtype) for info in model.signature().inputs}
-    return model.session().run(arrays)["output"]
+    given, infos = inputs(name), twin(name, file).signature().inputs
+    return {info.name: given[info.name].astype(info.dtype) for info in infos}
+
+
+def output_of(name, file):
+    return twin(name, file).session().run(inputs_for(name, file))["output"]
 
 
 def costly_kernels(model):
@@ -130,6 +133,6 @@ def test_a_diff_matches_each_pair(name, a, b):
 @pytest.mark.parametrize("healthy", FILES)
 def test_a_diff_finds_a_planted_fault(name, healthy, faulty, tmp_path):
     path, operator = PLANTERS[faulty](folder(name), tmp_path)
-    found = sl.diff(twin(name, FILES[healthy]), sl.load(path), inputs(name))
+    found = sl.diff(twin(name, FILES[healthy]), sl.load(path), inputs_for(name, FILES[healthy]))
     assert not found.match
     assert found.first_divergence.b.name == operator
