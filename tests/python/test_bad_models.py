@@ -42,7 +42,6 @@ def test_missing_empty_and_folder(tmp_path):
         "images/parrot.jpg",
         "labels/coco_90.txt",
         "openvino/gesture_embedder.bin",
-        "coreml/mnist_cnn.mlmodel",
     ],
 )
 def test_another_kind_of_file(corpus, name):
