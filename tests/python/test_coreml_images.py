@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import sanderling as sl
 from coreml_models import BOTH, NEWEST, check, ct, each, mb, onnx
 from oracles import seeded
 
@@ -115,7 +116,7 @@ def test_images(tmp_path, target):
 
 def test_sampling(tmp_path):
     points, margins = seeded((2, 3, 5, 2)) / 2, np.int32([[1, 1], [0, 0]])
-    modes = {"constant": "zeros", "border": "border", "reflection": "reflection"}
+    modes = {"constant": "zeros", "border": "border", "symmetric": "reflection"}
 
     def build(x):
         blocks = mb.space_to_batch(x=x, block_shape=[2, 3], paddings=margins)
@@ -155,6 +156,32 @@ def test_sampling(tmp_path):
         *(onnx("GridSample", X, points, padding_mode=mode)[0] for mode in modes.values()),
     ]
     check(tmp_path, build, X, expected=expected)
+
+
+@pytest.mark.parametrize("aligns", [False, True])
+@pytest.mark.parametrize(("mode", "padding"), [("reflection", "reflect"), ("symmetric",) * 2])
+def test_a_mirror_lies_where_its_mode_says(tmp_path, mode, padding, aligns):
+    columns, rows = np.meshgrid(np.arange(-3, 9), np.arange(-3, 9))
+    places = np.float32([np.stack([columns, rows], -1)] * 2)
+    points = places / 2.5 - 1 if aligns else (places + 0.5) / 3 - 1
+
+    def build(x):
+        return mb.resample(
+            x=x,
+            coordinates=points,
+            sampling_mode="bilinear",
+            padding_mode=mode,
+            padding_value=0.0,
+            coordinates_mode="normalized_minus_one_to_one",
+            align_corners=aligns,
+        )
+
+    expected = np.pad(X, [(0, 0), (0, 0), (3, 3), (3, 3)], padding)
+    if aligns == (mode == "reflection"):
+        check(tmp_path, build, X, expected=expected)
+    else:
+        with pytest.raises(sl.Error, match=f"padding_mode '{mode}'"):
+            check(tmp_path, build, X, expected=expected)
 
 
 def test_affine(tmp_path):

@@ -414,6 +414,15 @@ def test_weights_never_come_from_outside(package, field, value, cause):
     assert cause in refusal(package, "invalid_model")
 
 
+def test_a_linked_folder_does_not_bring_weights_from_outside(package):
+    folder, outside = (package / INNER).parent, package.parent / "outside"
+    (package / INNER).rename(package / "model")
+    folder.rename(outside)
+    folder.symlink_to(outside)
+    (outside / "model.mlmodel").symlink_to(package / "model")
+    assert "leads out" in refusal(package, "invalid_model")
+
+
 def test_a_bad_manifest_is_named(package, original):
     text = (package / "Manifest.json").read_text()
     for damaged, cause in [

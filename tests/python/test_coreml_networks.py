@@ -80,6 +80,64 @@ def test_layers_of_several_blobs():
     assert_computes(builder.spec.SerializeToString(), [X], expected)
 
 
+PLACES = np.argsort(X, 1)
+ROWS = np.array([[3, 1], [0, 5]])
+
+
+def with_part(index, part):
+    changed = X.copy()
+    changed[index] = part
+    return changed
+
+
+@pytest.mark.parametrize(
+    ("layer", "blobs", "arguments", "expected"),
+    [
+        ("gather_nd", [X, ROWS], {}, X[[3, 0], [1, 5]]),
+        ("gather_nd", [X, [1, 2, 3]], {}, X[1, 2, 3:4]),
+        (
+            "scatter",
+            [X, [4, 0], X[:, :2]],
+            {"axis": 1, "mode": "SUB"},
+            with_part(np.s_[:, [4, 0]], X[:, [4, 0]] - X[:, :2]),
+        ),
+        (
+            "scatter_nd",
+            [X, ROWS, X[0, :2]],
+            {"mode": "MUL"},
+            with_part(tuple(ROWS.T), X[tuple(ROWS.T)] * X[0, :2]),
+        ),
+        ("scatter_along_axis", [-X, PLACES, np.sort(X, 1)], {"axis": 1, "mode": "MAX"}, abs(X)),
+        (
+            "slice_dynamic",
+            [X, [1, 4, 0], [3, 0, 0]],
+            {"strides": [1, -2, 1], "end_masks": [False, False, True]},
+            X[1:3, 4:0:-2],
+        ),
+        ("slice_dynamic", [X, [1, 0, 2]], {"end_ids": [2, -1, 4]}, X[1:2, :-1, 2:4]),
+        ("range_dynamic", [[-4], [5], [-2]], {}, np.arange(5, -4, -2)),
+        ("range_dynamic", [[7]], {"start": 2, "step": 2}, np.arange(2, 7, 2)),
+        (
+            "one_hot",
+            [ROWS],
+            {"one_hot_vector_size": 6, "on_value": 2, "off_value": -1},
+            np.eye(6)[ROWS] * 3 - 1,
+        ),
+        ("cumsum", [X], {"axis": 1, "exclusive": True}, X.cumsum(1) - X),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_layers_that_take_places(layer, blobs, arguments, expected):
+    arrays = {f"x{index}": np.float32(blob) for index, blob in enumerate(blobs)}
+    builder = ct.models.neural_network.NeuralNetworkBuilder(
+        [(name, ct.models.datatypes.Array(*array.shape)) for name, array in arrays.items()],
+        [("y", None)],
+        disable_rank5_shape_mapping=True,
+    )
+    getattr(builder, f"add_{layer}")("layer", list(arrays), "y", **arguments)
+    assert_computes(builder.spec.SerializeToString(), list(arrays.values()), expected)
+
+
 def test_a_mean_image_is_subtracted():
     builder = network(X[:3].shape, X[:3].shape)
     builder.add_activation("layer", "RELU", **BETWEEN)

@@ -111,6 +111,21 @@ def products(x, y):
     ]
 
 
+def places(x, y):
+    starts = mb.cast(x=mb.reduce_max(x=mb.sigmoid(x=x), axes=[0, 2, 3]), dtype="int32")
+    starts = mb.add(x=starts, y=[0, 1, 2, 1])
+    return [
+        mb.cumsum(x=x, axis=2, reverse=True),
+        *(mb.argsort(x=x, axis=1, ascending=ascending) for ascending in (False, True)),
+        mb.band_part(x=x, lower=1, upper=2),
+        mb.non_zero(x=mb.relu(x=x)),
+        mb.range_1d(start=1, end=9, step=3),
+        mb.range_1d(start=mb.reduce_min(x=x), end=mb.reduce_max(x=y), step=0.75),
+        mb.gather_along_axis(x=x, indices=np.argsort(Y, 2).astype(np.int32), axis=2),
+        mb.slice_by_index(x=x, begin=starts, end=[2, 4, -1, 6], stride=[1, 2, 1, 3]),
+    ]
+
+
 def only_in_programs(x, y):
     mask = np.tril(np.ones((6, 6), bool))
     return [
@@ -124,21 +139,17 @@ def only_in_programs(x, y):
         mb.scaled_dot_product_attention(query=x, key=y, value=x, attn_mask=seeded((6, 6))),
         mb.reshape(x=x, shape=[1, 0, -1, 0, 0]),
         mb.slice_by_size(x=x, begin=[0, 1, -4, 2], size=[-1, 2, 2, 3]),
-        mb.cumsum(x=x, axis=2, reverse=True),
-        mb.argsort(x=x, axis=1),
-        mb.band_part(x=x, lower=1, upper=2),
-        mb.non_zero(x=mb.relu(x=x)),
         mb.cast(x=x, dtype="int32"),
         mb.shape(x=x),
         mb.fill(shape=mb.shape(x=x), value=2.5),
         mb.fill_like(ref_tensor=x, value=3),
-        mb.range_1d(start=1, end=9, step=3),
-        mb.gather_along_axis(x=x, indices=np.argsort(Y, 2).astype(np.int32), axis=2),
     ]
 
 
 @BOTH
-@pytest.mark.parametrize("build", [unary, activations, binary, reductions, movement, products])
+@pytest.mark.parametrize(
+    "build", [unary, activations, binary, reductions, movement, products, places]
+)
 def test_agrees_with_constant_evaluation(tmp_path, build, target):
     check(tmp_path, build, X, Y, target=target)
 
@@ -150,6 +161,13 @@ def test_operations_that_no_layer_has(tmp_path):
 @pytest.mark.parametrize("build", [binary, reductions])
 def test_the_first_version_of_ml_programs(tmp_path, build):
     check(tmp_path, build, X, Y, target=ct.target.iOS15)
+
+
+def test_sliding_windows_as_a_layer(tmp_path):
+    def build(x):
+        return mb.sliding_windows(x=x, axis=3, size=3, stride=2)
+
+    check(tmp_path, build, X, expected=X[..., [[0, 1, 2], [2, 3, 4]]], target=None)
 
 
 def test_quantised_activations(tmp_path):

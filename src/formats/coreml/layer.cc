@@ -52,6 +52,10 @@ Value* Layer::input(std::size_t index) const {
   return inputs_[index];
 }
 
+Value* Layer::integer_input(std::size_t index) const {
+  return formats::cast(op_.builder(), input(index), DType::kInt64);
+}
+
 float Layer::real_or(Number number, float fallback) const {
   return real(number) == 0 ? fallback : real(number);
 }

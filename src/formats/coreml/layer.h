@@ -16,6 +16,8 @@ class Layer : public Message {
   const Values& inputs() const { return inputs_; }
   /// Throws if it is missing.
   Value* input(std::size_t index = 0) const;
+  /// An input that holds places or sizes, as int64.
+  Value* integer_input(std::size_t index) const;
 
   /// For the many fields whose default is not zero.
   float real_or(Number number, float fallback) const;

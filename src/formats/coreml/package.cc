@@ -51,9 +51,13 @@ std::optional<fs::path> find_in_package(const fs::path& folder) {
   const fs::path inside =
       has_manifest ? with_context([&] { return read_manifest(folder); }, [] { return kManifest; })
                    : kUsualModel;
-  with_context([&] { formats::confine(folder, inside.native()); },
-               [&] { return fmt::format("its model file '{}'", inside.string()); });
-  // Links stay as they are, since the weights lie beside the link and not beside its target.
+  // Links stay as they are, since the weights lie beside the link and not beside its target. So the
+  // folder that holds the link must be inside too.
+  const auto check = [&] {
+    formats::confine(folder, inside.native());
+    formats::confine(folder, (inside.lexically_normal().parent_path() / ".").native());
+  };
+  with_context(check, [&] { return fmt::format("its model file '{}'", inside.string()); });
   return folder / inside.lexically_normal();
 }
 

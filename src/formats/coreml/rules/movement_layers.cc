@@ -17,10 +17,6 @@ Value* sizes_of_input(Operator& op, std::size_t index) {
   return ops::sizes(op.builder(), x, ops::axis_sizes(x));
 }
 
-Value* input_as_integers(Operator& op, std::size_t index) {
-  return formats::cast(op.builder(), Layer(op).input(index), DType::kInt64);
-}
-
 Results copy_layer(Operator& op) { return Layer(op).input(); }
 
 Results shape_layer(Operator& op) { return sizes_of_input(op, 0); }
@@ -126,17 +122,10 @@ Results reverse_layer(Operator& op) {
 Results tile_layer(Operator& op) {
   const Layer layer(op);
   if (layer.inputs().size() > 1)
-    return op.call("tile", {{"x", layer.input()}, {"reps", input_as_integers(op, 1)}});
+    return op.call("tile", {{"x", layer.input()}, {"reps", layer.integer_input(1)}});
   Integers repeats = layer.integers(1);
   while (std::ssize(repeats) < layer.input()->rank()) repeats.insert(repeats.begin(), 1);
   return formats::tile(op.builder(), layer.input(), repeats);
-}
-
-Results gather_layer(Operator& op) {
-  const Layer layer(op);
-  return op.call(
-      "gather",
-      {{"x", layer.input()}, {"indices", input_as_integers(op, 1)}, {"axis", layer.integer(1)}});
 }
 
 Results slice_static_layer(Operator& op) {
@@ -188,7 +177,7 @@ Results reshape_like_layer(Operator& op) {
 }
 
 Results reshape_dynamic_layer(Operator& op) {
-  return op.call("reshape", {{"x", Layer(op).input()}, {"shape", input_as_integers(op, 1)}});
+  return op.call("reshape", {{"x", Layer(op).input()}, {"shape", Layer(op).integer_input(1)}});
 }
 
 Value* fill_to(Operator& op, Value* sizes) {
@@ -201,7 +190,7 @@ Results fill_static_layer(Operator& op) {
   return fill_to(op, ops::integers(op.builder(), Layer(op).integers(2)));
 }
 
-Results fill_dynamic_layer(Operator& op) { return fill_to(op, input_as_integers(op, 0)); }
+Results fill_dynamic_layer(Operator& op) { return fill_to(op, Layer(op).integer_input(0)); }
 
 Value* broadcast_to(Operator& op, Value* sizes) {
   return op.builder().add(ops::Expand{}, {Layer(op).input(), sizes});
@@ -213,7 +202,9 @@ Results broadcast_static_layer(Operator& op) {
   return broadcast_to(op, ops::integers(op.builder(), Layer(op).integers(1)));
 }
 
-Results broadcast_dynamic_layer(Operator& op) { return broadcast_to(op, input_as_integers(op, 1)); }
+Results broadcast_dynamic_layer(Operator& op) {
+  return broadcast_to(op, Layer(op).integer_input(1));
+}
 
 constexpr Rule kRules[] = {
     {"layer.broadcastToDynamic", broadcast_dynamic_layer},
@@ -229,7 +220,6 @@ constexpr Rule kRules[] = {
     {"layer.fillStatic", fill_static_layer},
     {"layer.flatten", flatten_layer},
     {"layer.flattenTo2D", flatten_to_2d_layer},
-    {"layer.gather", gather_layer},
     {"layer.getShape", shape_layer},
     {"layer.loadConstant", constant_layer},
     {"layer.loadConstantND", constant_nd_layer},

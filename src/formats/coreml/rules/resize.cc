@@ -120,13 +120,17 @@ Value* sample_at(Operator& op, Value* points) {
                                                 {"nearest", Sample::Mode::kNearest}}),
       op.choice<Sample::Outside>("padding_mode", {{"constant", Sample::Outside::kZeros},
                                                   {"border", Sample::Outside::kEdge},
-                                                  {"reflection", Sample::Outside::kReflection}}),
+                                                  {"reflection", Sample::Outside::kReflection},
+                                                  {"symmetric", Sample::Outside::kReflection}}),
       op.choice<Sample::Units>("coordinates_mode", {{"unnormalized", Sample::Units::kElements},
                                                     {"normalized_minus_one_to_one", normalized},
                                                     {"normalized_zero_to_one", normalized}})};
-  support(
-      sample.outside != Sample::Outside::kReflection || sample.units != Sample::Units::kElements,
-      "reflection with unnormalised coordinates");
+  // A Sample mirrors at -1 and 1. "symmetric" mirrors at the outer edges, and "reflection" at the
+  // centres of the outer elements.
+  const std::string padding = op.text("padding_mode", "");
+  const auto mirror = padding == "symmetric" ? Sample::Units::kEdges : Sample::Units::kCenters;
+  support(sample.outside != Sample::Outside::kReflection || sample.units == mirror,
+          "padding_mode '{}' with these coordinates and align_corners", padding);
   if (op.text("coordinates_mode", "") == "normalized_zero_to_one")
     points = op.call("linear_activation", {{"x", points}, {"alpha", 2.0F}, {"beta", -1.0F}});
   const float outside = op.real("padding_value", 0);
