@@ -67,9 +67,9 @@ PairTally begin_tally(const Pairing& pairing, const Pair& pair, PairFacts facts,
     const Point& maker = pairing.point(side, pair.makers[side]);
     tally.names[side] = point.name;
     tally.maker_names[side] = maker.name;
-    (side == kA ? report.a : report.b) = {
-        point.name, maker.source, point.tensor.dtype(), point.tensor.shape(),
-        histogram_of(values[side], {report.lowest, report.highest})};
+    PairedTensor& described = side == kA ? report.a : report.b;
+    described = {point.name, maker.source, point.tensor.dtype(), point.tensor.shape(),
+                 histogram_of(values[side], {report.lowest, report.highest})};
     if (point.grid.is_per_tensor() && !pairing.point(1 - side, pair).grid.is_per_tensor())
       report.range = {interval_of(point.grid).lowest, interval_of(point.grid).highest};
   }

@@ -39,7 +39,8 @@ Model network(const Network& network) {
       return b.constant(Random(seed).tensor(DType::kFloat32, shape));
     };
     Value* x = b.input({}, {1, -1, 4, 3});
-    x = ops::binary(b, ops::Binary::Function::kMultiply, x, ops::scalar(b, network.input_scale, {}));
+    x = ops::binary(b, ops::Binary::Function::kMultiply, x,
+                    ops::scalar(b, network.input_scale, {}));
     x = layer("first", ops::MatMul{}, {x, weights(1, {3, 8})});
     if (network.step > 0) {
       x = layer("quantize", ops::Quantize{}, {x},
