@@ -53,6 +53,12 @@ void check_destination(const std::string& path, const std::string& model,
   }
 }
 
+void make_folder(const std::string& path) {
+  std::error_code error;
+  fs::create_directories(path, error);
+  if (error) refuse("cannot make the folder '{}': {}", path, error.message());
+}
+
 void write_file(const std::string& path, std::string_view text) {
   const GentleInterrupts gentle;
   // Following links keeps the rename from replacing one.

@@ -14,6 +14,9 @@ bool is_same_file(const std::string& a, const std::string& b);
 void check_destination(const std::string& path, const std::string& model,
                        const std::vector<std::string>& inputs = {});
 
+/// With the folders above it, unless it is there already.
+void make_folder(const std::string& path);
+
 /// The file appears whole or not at all. Ctrl-C waits for it.
 void write_file(const std::string& path, std::string_view text);
 

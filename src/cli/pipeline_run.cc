@@ -111,9 +111,7 @@ class PipelineRun : public Command {
 
   void prepare_output(const PipelineItems& items) const {
     if (output_.empty()) return;
-    std::error_code error;
-    std::filesystem::create_directories(output_, error);
-    if (error) refuse("cannot make the folder '{}': {}", output_, error.message());
+    make_folder(output_);
     // Only an input of the same name can be a result's file, but it may be any item's.
     std::map<std::filesystem::path, std::vector<std::string>> inputs;
     for (const std::string& file : items.files())

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "cli/destinations.h"
 #include "cli/input_arguments.h"
 #include "cli/pipeline_graph.h"
 #include "cli/terminal.h"
@@ -41,9 +42,7 @@ class PipelineSplit : public Command {
     PipelineConfig config = split_model(model_, options_);
     for (Stage& stage : config.stages) stage.threads = threads_.value_or(0);
     const Pipeline pipeline(std::move(config));
-    std::error_code error;
-    std::filesystem::create_directories(output_, error);
-    if (error) refuse("cannot make the folder '{}': {}", output_, error.message());
+    make_folder(output_);
     const std::filesystem::path path = std::filesystem::path(output_) / "pipeline.json";
     pipeline.save(path);
     std::ranges::for_each(pipeline.config().notices, print_notice);

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "runtime/observe/segment.h"
 #include "runtime/signature.h"
 
 namespace sanderling::pipelines {
@@ -39,15 +40,10 @@ struct Piece {
 
 /// By the path of the file's operator that computes them.
 std::map<std::string, std::vector<const Value*>> results_by_operator(const PassableValues& passable,
-                                                                     const Provenance& provenance) {
+                                                                     const Graph& graph) {
   std::map<std::string, std::vector<const Value*>> results;
   for (const auto& [value, name] : passable) {
-    // Glue stands for no operator.
-    const Node* node = value->producer;
-    while (node && node->sources == Sources::kNone && !node->inputs.empty() && node->inputs[0])
-      node = node->inputs[0]->producer;
-    if (!node) continue;
-    for (const SourceOperator* source : provenance.list({node->sources}))
+    if (const SourceOperator* source = source_of(graph, *value))
       results[source->path].push_back(value);
   }
   return results;
@@ -87,7 +83,7 @@ void postpone_results(std::vector<Piece>& pieces, const Graph& graph) {
 /// results and lead no step, since it also lists the sizes that it shares with far later ones.
 std::vector<Piece> pieces_of(const Profile& profile, const PassableValues& passable,
                              const Graph& graph) {
-  auto results = results_by_operator(passable, *graph.provenance);
+  auto results = results_by_operator(passable, graph);
   const auto costliest = costliest_steps(profile);
   std::vector<Piece> pieces;
   std::map<std::string, std::size_t> places;

@@ -6,10 +6,10 @@
 #include <set>
 
 #include "base/error.h"
-#include "ops/shape.h"
 #include "pipeline/balance.h"
 #include "runtime/cut.h"
 #include "runtime/model_state.h"
+#include "runtime/varying.h"
 
 namespace sanderling {
 namespace pipelines {
@@ -19,18 +19,10 @@ namespace {
 /// again, where it still folds away.
 PassableValues passable_values(const EntryPoint& entry_point) {
   const Graph& graph = *entry_point.graph;
-  std::set<const Value*> varying(graph.inputs.begin(), graph.inputs.end());
-  for (const Node& node : graph.nodes) {
-    const bool varies = has_effects(node) || std::ranges::any_of(node.inputs, [&](const Value* x) {
-                          return varying.contains(x);
-                        });
-    for (const Value* output : node.outputs) {
-      if (varies && !node.op.as<ops::ShapeOf>() && !output->fact.contents) varying.insert(output);
-    }
-  }
+  const std::vector<bool> varies = varying_values(graph);
   PassableValues names;
   for (const auto& [name, value] : named_values(entry_point)) {
-    if (varying.contains(value) && value->type().is_ranked_tensor()) names.emplace(value, name);
+    if (varies[value->id] && value->type().is_ranked_tensor()) names.emplace(value, name);
   }
   for (std::size_t i = 0; i < graph.inputs.size(); ++i)
     names[graph.inputs[i]] = entry_point.input_names[i];
@@ -39,10 +31,8 @@ PassableValues passable_values(const EntryPoint& entry_point) {
 
 class Splitter {
  public:
-  Splitter(const EntryPoint& entry_point, Stage pattern)
-      : entry_point_(entry_point),
-        pattern_(std::move(pattern)),
-        names_(passable_values(entry_point)) {
+  Splitter(const EntryPoint& entry_point, PassableValues passable, Stage pattern)
+      : entry_point_(entry_point), pattern_(std::move(pattern)), names_(std::move(passable)) {
     for (const Value* input : entry_point.graph->inputs) sources_[input] = {{}, names_.at(input)};
   }
 
@@ -125,9 +115,9 @@ class Splitter {
   PipelineConfig config_;
 };
 
-StageEnds named_ends(const EntryPoint& entry_point, const std::vector<std::string>& names) {
+StageEnds named_ends(const EntryPoint& entry_point, const PassableValues& passable,
+                     const std::vector<std::string>& names) {
   const NamedValues values = named_results(entry_point);
-  const auto passable = passable_values(entry_point);
   StageEnds ends;
   for (const std::string& name : names) {
     if (!values.contains(name))
@@ -153,13 +143,15 @@ PipelineConfig split_file(const std::filesystem::path& path, const SplitOptions&
   check_can_cut(state.imported);
   const EntryPoint& entry_point =
       state.imported.entry_points[state.signature_index(options.signature)];
-  const StageEnds ends = options.at.empty() ? balanced_ends(model, passable_values(entry_point),
-                                                            *entry_point.graph, options)
-                                            : named_ends(entry_point, options.at);
-  Splitter splitter(entry_point, {.model = std::filesystem::absolute(path),
-                                  .signature = options.signature,
-                                  .device = options.load.device,
-                                  .precision = options.load.precision});
+  const PassableValues passable = passable_values(entry_point);
+  const StageEnds ends = options.at.empty()
+                             ? balanced_ends(model, passable, *entry_point.graph, options)
+                             : named_ends(entry_point, passable, options.at);
+  Splitter splitter(entry_point, passable,
+                    {.model = std::filesystem::absolute(path),
+                     .signature = options.signature,
+                     .device = options.load.device,
+                     .precision = options.load.precision});
   for (const std::vector<const Value*>& end : ends) splitter.add_stage(end);
   PipelineConfig config = splitter.finish();
   if (config.stages.empty()) fail(ErrorCode::kInvalidArgument, "it computes nothing");

@@ -7,23 +7,11 @@
 #include "analysis/diff/nodes.h"
 #include "base/error.h"
 #include "ops/control_flow.h"
-#include "ops/shape.h"
 #include "runtime/observe/segment.h"
+#include "runtime/varying.h"
 
 namespace sanderling::diffing {
 namespace {
-
-std::vector<bool> varying_values(const Graph& graph) {
-  std::vector<bool> varies(graph.values.size());
-  for (const Value* input : graph.inputs) varies[input->id] = !input->fact.contents;
-  for (const Node& node : graph.nodes) {
-    const auto is_varying = [&](const Value* input) { return input && varies[input->id]; };
-    if (node.op.as<ops::ShapeOf>()) continue;
-    if (!has_effects(node) && std::ranges::none_of(node.inputs, is_varying)) continue;
-    for (const Value* output : node.outputs) varies[output->id] = !output->fact.contents;
-  }
-  return varies;
-}
 
 bool is_region_of(const Node& node, const Graph* graph) {
   return std::ranges::any_of(node.regions, [&](const auto& each) { return each.get() == graph; });
