@@ -6,6 +6,15 @@ option(SANDERLING_FRONTS "Build the vision library and the command" ON)
 option(SANDERLING_PYTHON "Build the Python extension" OFF)
 option(SANDERLING_ONE_TARGET "Compile the kernels for AVX2 alone, to keep slow builds short" OFF)
 set(SANDERLING_SANITIZE "" CACHE STRING "A value for -fsanitize=, such as address,undefined")
+set(SANDERLING_ALL_FORMATS tflite onnx openvino coreml)
+set(SANDERLING_FORMATS "${SANDERLING_ALL_FORMATS}" CACHE STRING "The model formats to build in")
+
+set(unknown_formats ${SANDERLING_FORMATS})
+list(REMOVE_ITEM unknown_formats ${SANDERLING_ALL_FORMATS})
+if(unknown_formats OR NOT SANDERLING_FORMATS)
+  message(FATAL_ERROR "SANDERLING_FORMATS is '${SANDERLING_FORMATS}'; list one or more of "
+                      "${SANDERLING_ALL_FORMATS}")
+endif()
 
 include(cmake/settings.cmake)
 

@@ -19,10 +19,11 @@ target_link_options(sanderling_python PRIVATE LINKER:--version-script=${exports}
 set(package ${CMAKE_CURRENT_BINARY_DIR}/sanderling)
 set_target_properties(sanderling_python PROPERTIES OUTPUT_NAME _native LINK_DEPENDS ${exports}
                                                    LIBRARY_OUTPUT_DIRECTORY ${package})
-file(GLOB package_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
+file(GLOB_RECURSE package_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
      sanderling/*.py sanderling/*.pyi sanderling/py.typed)
-file(MAKE_DIRECTORY ${package})
 foreach(name IN LISTS package_files)
+  cmake_path(GET name PARENT_PATH folder)
+  file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${folder})
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/${name} ${CMAKE_CURRENT_BINARY_DIR}/${name} SYMBOLIC)
 endforeach()
 

@@ -76,6 +76,9 @@ struct Format {
   /// For a format whose models are folders: the file to read, or nothing if the folder is not one.
   std::optional<std::filesystem::path> (*find_in_folder)(const std::filesystem::path& folder) =
       nullptr;
+  /// For a format whose models are several files: throws, naming the one to load, if the path is
+  /// another of them.
+  void (*refuse_companion)(const std::filesystem::path& path) = nullptr;
 };
 
 }  // namespace sanderling

@@ -1,56 +1,14 @@
 // From a file or bytes to a Model.
 #include "runtime/load.h"
 
-#include <array>
-
 #include "base/error.h"
 #include "base/float_mode.h"
-#include "formats/coreml/importer.h"
-#include "formats/onnx/importer.h"
-#include "formats/openvino/importer.h"
-#include "formats/tflite/importer.h"
+#include "runtime/format_table.h"
 #include "runtime/model_state.h"
 #include "runtime/processing.h"
 
 namespace sanderling {
 namespace {
-
-// Core ML comes before ONNX, which takes any protobuf file that ends early for its own.
-constexpr std::array kFormats = {&tflite::kFormat, &openvino::kFormat, &coreml::kFormat,
-                                 &onnx::kFormat};
-
-const Format& recognize(std::span<const std::byte> bytes) {
-  if (bytes.empty()) fail(ErrorCode::kInvalidModel, "it is empty");
-  for (const Format* format : kFormats) {
-    if (format->recognizes(bytes)) return *format;
-  }
-  const std::string_view text(reinterpret_cast<const char*>(bytes.data()), bytes.size());
-  if (text.starts_with("version https://git-lfs")) {
-    fail(ErrorCode::kInvalidModel, "it is a Git LFS pointer; fetch the model with `git lfs pull`");
-  }
-  if (text.substr(0, 8).find("ORTM") == 4) {
-    fail(ErrorCode::kUnsupported,
-         "it is in ONNX Runtime's own .ort format; load the .onnx file that it came from");
-  }
-  fail(ErrorCode::kInvalidModel, "it is not a TFLite, ONNX, OpenVINO IR or Core ML model");
-}
-
-/// The path itself, unless it is a model in the form of a folder.
-std::filesystem::path model_file_at(const std::filesystem::path& path) {
-  std::error_code ignored;
-  const std::filesystem::path graph = std::filesystem::path(path).replace_extension(".xml");
-  if (path.extension() == ".bin" && std::filesystem::exists(graph, ignored)) {
-    fail(ErrorCode::kInvalidModel,
-         "it holds the weights of an OpenVINO IR model; load '{}' instead",
-         graph.filename().string());
-  }
-  if (!std::filesystem::is_directory(path, ignored)) return path;
-  for (const Format* format : kFormats) {
-    if (format->find_in_folder == nullptr) continue;
-    if (auto file = format->find_in_folder(path)) return *std::move(file);
-  }
-  return path;
-}
 
 /// The bytes, kept alive and aligned as importers need them.
 Tensor hold(const FileBytes& file, const Stop& stop) {
@@ -91,7 +49,7 @@ Model build(ModelOrigin origin, const Stop& stop) {
 Model load_bytes(const FileBytes& given, const Source& source, const LoadOptions& options) {
   const Stop stop(options, "loading");
   stop.check();
-  const Format& format = recognize(given.bytes);
+  const Format& format = recognize_format(given.bytes);
   const Tensor file = hold(given, stop);
   ModelOrigin origin = {&format,     {file.bytes(), file.owner(), source.folder},
                         source.file, source.path,

@@ -1,3 +1,2 @@
 find_package(pugixml REQUIRED)
-target_link_libraries(sanderling_objects PRIVATE pugixml::pugixml)
-sanderling_list_rules(openvino)
+target_link_libraries(sanderling_format_needs INTERFACE pugixml::pugixml)

@@ -124,8 +124,19 @@ ImportedModel import_model(const ModelBytes& bytes, const Stop& stop) {
   return model;
 }
 
+void refuse_weights_file(const std::filesystem::path& path) {
+  std::error_code ignored;
+  const std::filesystem::path graph = std::filesystem::path(path).replace_extension(".xml");
+  if (path.extension() != ".bin" || !std::filesystem::exists(graph, ignored)) return;
+  fail(ErrorCode::kInvalidModel, "it holds the weights of an OpenVINO IR model; load '{}' instead",
+       graph.filename().string());
+}
+
 }  // namespace
 
-const Format kFormat = {"openvino", looks_like_document, import_model};
+const Format kFormat = {.name = "openvino",
+                        .recognizes = looks_like_document,
+                        .import = import_model,
+                        .refuse_companion = refuse_weights_file};
 
 }  // namespace sanderling::openvino
