@@ -15,6 +15,7 @@ void bind_profile(nb::module_& module);
 void bind_diff(nb::module_& module);
 void bind_pipeline(nb::module_& module);
 void bind_custom_operator(nb::module_& module);
+void bind_dlpack(nb::module_& module);
 void bind_image(nb::module_& module);
 void bind_classifier(nb::module_& module);
 

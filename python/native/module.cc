@@ -33,6 +33,7 @@ void bind(nb::module_& module) {
   bind_diff(module);
   bind_pipeline(module);
   bind_custom_operator(module);
+  bind_dlpack(module);
   bind_image(module);
   bind_classifier(module);
 }

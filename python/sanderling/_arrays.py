@@ -3,24 +3,45 @@
 import functools
 import os
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from sanderling import _native
 from sanderling._errors import Error, ErrorCode
 from sanderling._model_info import Signature
+
+
+class DLPackTensor(Protocol):
+    """Another library's array, such as PyTorch's or JAX's."""
+
+    def __dlpack__(self) -> object: ...
+    def __dlpack_device__(self) -> tuple[int, int]: ...
+
 
 Array: TypeAlias = NDArray[Any]
 FilePath: TypeAlias = str | os.PathLike[str]
 FileContent: TypeAlias = bytes | bytearray | memoryview
-Value: TypeAlias = Array | np.generic | bytes | FilePath
+Value: TypeAlias = Array | DLPackTensor | np.generic | bytes | FilePath
 """A tensor as a caller gives it. A str, bytes or path is one string."""
 Packed: TypeAlias = tuple[str, Sequence[int], Any]
 """The type's name, the shape, and the elements: contiguous memory, or a list of strings."""
 
 _STRING_KINDS = "OUST"
 _NARROW_PREFIXES = ("bfloat", "float8_", "float4_", "int4", "uint4", "int2", "uint2")
+# By DLPack's device type. Memory that is pinned for a GPU is the processor's own.
+_HOST_DEVICES = (1, 3, 11)
+_DEVICE_NAMES = {2: "CUDA", 4: "OpenCL", 7: "Vulkan", 8: "Metal", 10: "ROCm", 14: "oneAPI"}
+# By DLPack's type code.
+_DLPACK_NARROW_TYPES = {
+    4: "bfloat16",
+    10: "float8_e4m3fn",
+    11: "float8_e4m3fnuz",
+    12: "float8_e5m2",
+    13: "float8_e5m2fnuz",
+    14: "float8_e8m0fnu",
+}
 
 
 @functools.cache
@@ -61,6 +82,43 @@ def copy_of(array: Array) -> Array:
         raise Error(ErrorCode.OUT_OF_MEMORY, str(error)) from error
 
 
+def as_array(value: Any, what: str) -> Array | None:
+    """A NumPy array, or a view of a DLPack tensor's memory. None for anything else."""
+    if isinstance(value, np.ndarray):
+        return value
+    if not hasattr(value, "__dlpack__"):
+        return None
+    try:
+        kind, number = value.__dlpack_device__()
+        if kind in _HOST_DEVICES:
+            return _view_dlpack(value)
+    except (AttributeError, BufferError, RuntimeError, TypeError, ValueError) as error:
+        message = f"{what} cannot be read through DLPack: {error}"
+        raise Error(ErrorCode.WRONG_TYPE, message) from error
+    device = _DEVICE_NAMES.get(kind, f"DLPack type {int(kind)}")
+    message = f"{what} is on another device ({device}, number {number}): copy it to the CPU first"
+    raise Error(ErrorCode.UNSUPPORTED, message)
+
+
+def require_array(value: object, what: str) -> Array:
+    array = as_array(value, what)
+    if array is None:
+        message = f"{what} must be a NumPy array or a DLPack tensor, not {type(value).__name__}"
+        raise Error(ErrorCode.WRONG_TYPE, message)
+    return array
+
+
+def _view_dlpack(tensor: Any) -> Array:
+    try:
+        return np.from_dlpack(tensor)
+    except (BufferError, RuntimeError):
+        found = _native.dlpack_bits(tensor)
+        if found is None or found[0] not in _DLPACK_NARROW_TYPES:
+            raise
+    code, bits = found
+    return bits.view(dtype_named(_DLPACK_NARROW_TYPES[code]))
+
+
 def pack(value: object, role: str, name: object) -> Packed:
     """Copies the elements only if they cannot be read in place. The rest is for messages."""
     if isinstance(value, np.ndarray):
@@ -70,8 +128,7 @@ def pack(value: object, role: str, name: object) -> Packed:
     elif isinstance(value, np.generic):
         array = np.asarray(value)
     else:
-        message = f"{role} {name!r} must be a NumPy array, not {type(value).__name__}"
-        raise Error(ErrorCode.WRONG_TYPE, message)
+        array = require_array(value, f"{role} {name!r}")
     type_name = name_of(array.dtype)
     if type_name == "string":
         return type_name, array.shape, [_encode(text, role, name) for text in array.flat]

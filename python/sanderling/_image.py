@@ -2,12 +2,12 @@
 
 import math
 from dataclasses import KW_ONLY, dataclass
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
 import numpy as np
 
 from sanderling import _native
-from sanderling._arrays import Array, FileContent, FilePath, copy_of
+from sanderling._arrays import Array, DLPackTensor, FileContent, FilePath, as_array, copy_of
 from sanderling._errors import Error, ErrorCode
 
 _FORMATS_BY_CHANNELS = {(): "grey", (1,): "grey", (3,): "rgb", (4,): "rgba"}
@@ -19,7 +19,7 @@ _PIXEL_BYTES |= dict.fromkeys(("grey", "nv12", "nv21", "i420"), 1)
 class ImageView:
     """8-bit pixels, top row first, that are read in place from any contiguous memory."""
 
-    pixels: FileContent | Array
+    pixels: FileContent | Array | DLPackTensor
     width: int
     height: int
     _: KW_ONLY
@@ -33,17 +33,21 @@ class ImageView:
     """Degrees clockwise that make the crop upright: a multiple of 90."""
     yuv: str = "bt601"
     """Or "bt709". Luma is from 16 to 235, or from 0 to 255 in "bt601_full" and "bt709_full"."""
-    chroma: FileContent | Array | None = None
+    chroma: FileContent | Array | DLPackTensor | None = None
     """The interleaved plane of NV12 or NV21, or I420's U. None means that it follows the luma."""
-    second_chroma: FileContent | Array | None = None
+    second_chroma: FileContent | Array | DLPackTensor | None = None
     """I420's V. None means that it follows U."""
     chroma_stride: int = 0
     """0 means `stride`, or half of it for I420, rounded up to whole samples."""
 
     def __post_init__(self) -> None:
-        for plane in (self.pixels, self.chroma, self.second_chroma):
-            if isinstance(plane, np.ndarray) and plane.dtype != np.uint8:
+        for field in ("pixels", "chroma", "second_chroma"):
+            plane = as_array(getattr(self, field), "the image")
+            if plane is None:
+                continue
+            if plane.dtype != np.uint8:
                 raise Error(ErrorCode.WRONG_TYPE, f"the image must hold uint8, not {plane.dtype}")
+            object.__setattr__(self, field, plane)
         self._check_rows()
 
     def _check_rows(self) -> None:
@@ -69,7 +73,7 @@ class ImageView:
         return _native.to_rgb(self)
 
 
-ImageSource: TypeAlias = FilePath | FileContent | Array | ImageView
+ImageSource: TypeAlias = FilePath | FileContent | Array | DLPackTensor | ImageView
 """An image file's path or bytes, an ImageView, or a uint8 array of RGB, RGBA or grey pixels."""
 
 
@@ -78,10 +82,11 @@ def load_image(file: FilePath | FileContent) -> Array:
     return _native.load_image(file)
 
 
-def without_array(image: ImageSource) -> FilePath | FileContent | ImageView:
+def without_array(source: ImageSource) -> FilePath | FileContent | ImageView:
     """An array becomes a view."""
-    if not isinstance(image, np.ndarray):
-        return image
+    image = as_array(source, "the image")
+    if image is None:
+        return cast("FilePath | FileContent | ImageView", source)
     pixel_format = _FORMATS_BY_CHANNELS.get(image.shape[2:]) if image.ndim > 1 else None
     if pixel_format is None:
         message = f"the image's shape must be (height, width, 1, 3 or 4), not {image.shape}"

@@ -7,6 +7,7 @@ import numpy as np
 from sanderling import _native
 from sanderling._arrays import (
     Array,
+    DLPackTensor,
     FileContent,
     FilePath,
     Packed,
@@ -15,6 +16,7 @@ from sanderling._arrays import (
     is_dense,
     name_of,
     pack_inputs,
+    require_array,
     unpack,
     unpack_read_only,
 )
@@ -87,11 +89,9 @@ class Runner:
         self._copied_inputs.pop(name, None)
         return buffer
 
-    def bind_input(self, name: str, array: Array) -> None:
+    def bind_input(self, name: str, array: Array | DLPackTensor) -> None:
         """Makes each invoke read the array, until the input is given another way or resized."""
-        if not isinstance(array, np.ndarray):
-            message = f"input {name!r} must be a NumPy array, not {type(array).__name__}"
-            raise Error(ErrorCode.WRONG_TYPE, message)
+        array = require_array(array, f"input {name!r}")
         if self._holds_numbers(name) and is_dense(array):
             self._native.bind_input(name, self._pack(name, array))
             self._copied_inputs.pop(name, None)
@@ -99,7 +99,7 @@ class Runner:
             self.set_input(name, array)
             self._copied_inputs[name] = array
 
-    def bind_output(self, name: str, array: Array) -> None:
+    def bind_output(self, name: str, array: Array | DLPackTensor) -> None:
         """Makes each invoke write to the start of the array, in row-major order. Not for strings.
 
         If it is too short, `invoke` raises `wrong_byte_count`. After a failed invoke it holds
@@ -109,7 +109,8 @@ class Runner:
         if expected == "string":
             message = f"output {name!r} holds strings, which cannot be bound"
             raise Error(ErrorCode.WRONG_TYPE, message)
-        if not isinstance(array, np.ndarray) or name_of(array.dtype) != expected:
+        array = require_array(array, f"output {name!r}")
+        if name_of(array.dtype) != expected:
             raise Error(ErrorCode.WRONG_TYPE, f"output {name!r} needs a NumPy array of {expected}")
         if not array.flags.writeable:
             raise Error(ErrorCode.INVALID_ARGUMENT, f"the array for output {name!r} is read-only")
