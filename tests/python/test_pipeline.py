@@ -447,7 +447,7 @@ def test_differently_quantised_tensors_do_not_connect(corpus):
 
 
 def test_the_example_finds_faces(corpus):
-    script = Path(__file__).parents[2] / "examples/faces.py"
+    script = Path(__file__).parents[2] / "examples/python/faces.py"
     files = ["onnx/ultraface_rfb_320.onnx", "onnx/yunet_n_dynamic.onnx"]
     files += ["images/astronaut.png", "images/coffee.png", "images/grace_hopper.bmp"]
     command = [sys.executable, script, *(corpus / name for name in files)]
