@@ -109,6 +109,9 @@ def require_array(value: object, what: str) -> Array:
 
 
 def _view_dlpack(tensor: Any) -> Array:
+    # PyTorch can negate a view lazily, and then exports its elements without their sign.
+    if hasattr(tensor, "is_neg") and tensor.is_neg():
+        raise BufferError("it is negated lazily, so call resolve_neg() first")
     try:
         return np.from_dlpack(tensor)
     except (BufferError, RuntimeError):

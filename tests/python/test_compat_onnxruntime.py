@@ -222,6 +222,8 @@ def test_hints_that_are_not_followed_warn():
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     with pytest.warns(UserWarning, match="graph_optimization_level, session.intra_op"):
         ort.InferenceSession(PAIR, options)
+    with pytest.warns(UserWarning, match="disabled_optimizers"):
+        ort.InferenceSession(PAIR, disabled_optimizers=["ConstantFolding"])
     with pytest.warns(UserWarning, match="CUDAExecutionProvider"):
         ort.InferenceSession(PAIR, providers=["CUDAExecutionProvider", "CPUExecutionProvider"])
 

@@ -124,4 +124,8 @@ def test_a_tensor_that_cannot_be_read_is_explained():
         session.run({"x": Foreign(np.array(["text"]))})
     with raises("wrong_type", "input 'x'", "DLPack"):
         session.run({"x": Retyped(np.zeros(1, np.uint8), code=3)})
+    negated = Foreign(floats(1))
+    negated.is_neg = lambda: True
+    with raises("wrong_type", "resolve_neg"):
+        session.run({"x": negated})
     assert session.run({"x": Foreign(floats(1))})["y"].tolist() == [1]

@@ -2,7 +2,7 @@
 
 import enum
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from sanderling._errors import ErrorCode
@@ -125,7 +125,7 @@ def disable_telemetry_events() -> None:
     """Sanderling sends none."""
 
 
-def check_options(options: SessionOptions) -> None:
+def check_options(options: SessionOptions, keywords: Iterable[str]) -> None:
     if options.optimized_model_filepath:
         message = "Sanderling writes no optimised model: leave out optimized_model_filepath"
         raise errors.NotImplemented(ErrorCode.UNSUPPORTED, message)
@@ -138,6 +138,7 @@ def check_options(options: SessionOptions) -> None:
     }
     ignored = [name for name, is_set in hints.items() if is_set]
     ignored += [key for key in options._entries if key != FLUSH_SUBNORMALS]
+    ignored += sorted(keywords)
     if ignored:
         warnings.warn(f"Sanderling ignores these options: {', '.join(ignored)}", stacklevel=3)
 

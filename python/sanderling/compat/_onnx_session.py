@@ -32,8 +32,7 @@ _ARGUMENT_CODES = (ErrorCode.WRONG_TYPE, ErrorCode.INVALID_ARGUMENT)
 class InferenceSession(PartialInterface):
     """Runs an ONNX model. Any number of threads may call `run` at once.
 
-    Providers other than the CPU's get a warning. Their options, and the further keywords, are about
-    those providers and ONNX Runtime's own optimisers, and have no effect.
+    Providers other than the CPU's get a warning, as do the keywords that tune ONNX Runtime.
     """
 
     def __init__(
@@ -50,7 +49,7 @@ class InferenceSession(PartialInterface):
             message = f"sess_options must be sanderling.compat's, not {type(sess_options)}"
             raise TypeError(message)
         self._options = copy.deepcopy(sess_options) or SessionOptions()
-        check_options(self._options)
+        check_options(self._options, kwargs.keys() - {"enable_fallback"})
         check_providers(providers)
         self._onnx = OnnxModel(path_or_bytes, self._options)
         # A Session serves one thread at a time, so each run borrows one.

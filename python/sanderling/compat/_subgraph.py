@@ -186,7 +186,7 @@ class Subgraph:
     def _checked(self, tensor: FileTensor, value: Any) -> Array:
         given = as_array(value, _label(tensor))
         array = np.asarray(value) if given is None else given
-        wanted = "string" if tensor.type_name == "string" else np.dtype(tensor.dtype).name
+        wanted = tensor.type_name
         if name_of(array.dtype) != wanted:
             message = f"{_label(tensor)} holds {wanted}, but the value holds {array.dtype}"
             raise BadValue(ErrorCode.WRONG_TYPE, message)
