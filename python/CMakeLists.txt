@@ -27,9 +27,16 @@ foreach(name IN LISTS package_files)
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/${name} ${CMAKE_CURRENT_BINARY_DIR}/${name} SYMBOLIC)
 endforeach()
 
-# A wheel carries our libraries beside the extension.
+file(CREATE_LINK ${PROJECT_BINARY_DIR}/sanderling ${package}/sanderling SYMBOLIC)
+
+# A wheel carries the command and our libraries beside the extension. The libraries get names of
+# their own, so that another release in the same process is not taken for them.
 if(SKBUILD)
-  set(binaries sanderling sanderling_vision sanderling_python)
+  foreach(library sanderling sanderling_vision)
+    set_target_properties(${library} PROPERTIES OUTPUT_NAME ${library}-python)
+  endforeach()
+  set(binaries sanderling sanderling_vision sanderling_command sanderling_python)
   set_target_properties(${binaries} PROPERTIES INSTALL_RPATH $ORIGIN)
-  install(TARGETS ${binaries} LIBRARY DESTINATION sanderling COMPONENT python NAMELINK_SKIP)
+  install(TARGETS ${binaries} RUNTIME DESTINATION sanderling COMPONENT python
+                              LIBRARY DESTINATION sanderling COMPONENT python NAMELINK_SKIP)
 endif()

@@ -41,6 +41,8 @@ _STANDARD_HEADER = re.compile(r"[a-z_]+|std(bool|def|int)\.h")
 
 def _layer_of(path: Path) -> tuple[str, Path] | None:
     """The row of LAYERS for a path from the root, and the folder that the row stands for."""
+    if path.parent == Path("include"):
+        return PUBLIC, Path(PUBLIC)
     for folder in path.parents:
         for layer in (folder.as_posix(), f"{folder.parent.as_posix()}/*"):
             if layer in LAYERS:

@@ -1,21 +1,16 @@
-"""What the libraries export, and what `pip install .` gives."""
+"""What the libraries export and need, and that they share a process with other runtimes."""
 
-import os
 import re
-import shutil
-import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+import onnx_models
 import sanderling as sl
-
-ROOT = Path(__file__).resolve().parents[2]
-
-
-def output_of(*command, **options):
-    return subprocess.check_output([*map(str, command)], text=True, **options)
+import tflite_models
+from packaging_support import ROOT, VERSION, dynamic_entries, output_of
 
 
 def exported_symbols(library):
@@ -31,6 +26,9 @@ def test_a_library_exports_only_the_public_interface(build, library):
     names = "|".join(classes + functions)
     public = re.compile(rf"((typeinfo( name)?|vtable) for )?sanderling::({names})\b(?!::State::)")
     symbols = exported_symbols(build / library)
+    in_c = {name for name in functions if name.startswith("sl_") and "vision" not in library}
+    assert in_c <= set(symbols)
+    symbols = sorted(set(symbols) - in_c)
     assert symbols
     assert [symbol for symbol in symbols if not public.match(symbol)] == []
 
@@ -40,34 +38,73 @@ def test_the_extension_exports_only_its_entry_point():
 
 
 def test_the_core_needs_no_image_or_protobuf_library(build):
-    dynamic_section = output_of("readelf", "--dynamic", build / "libsanderling.so")
-    needed = re.findall(r"\(NEEDED\).*\[(.*)\]", dynamic_section)
+    needed = dynamic_entries(build / "libsanderling.so", "NEEDED")
     assert needed
     assert [name for name in needed if re.search("jpeg|png|exif|webp|protobuf", name)] == []
 
 
-INSTALLED = """
-import importlib.metadata, importlib.resources, pathlib, sys
-import sanderling as sl
-assert sl.__version__ == importlib.metadata.version("sanderling")
-assert importlib.resources.files(sl).joinpath("py.typed").is_file()
-assert importlib.resources.files(sl).joinpath("_native.pyi").is_file()
-for line in pathlib.Path("/proc/self/maps").read_text().splitlines():
-    assert "libsanderling" not in line or sys.prefix in line, line
-print(sl.Classifier(sys.argv[1]).classify(sys.argv[2])[0].index)
+def test_the_stripped_core_is_at_most_8_mib(build, tmp_path):
+    output_of("strip", "-o", tmp_path / "core.so", build / "libsanderling.so")
+    assert (tmp_path / "core.so").stat().st_size <= 8 * 2**20
+
+
+def test_there_is_one_version(command):
+    assert sl.__version__ == VERSION
+    assert VERSION in command("--version").stdout.split()
+    environment = {"PYTHONPATH": str(Path(sl.__file__).parents[1])}
+    assert VERSION in output_of(sys.executable, "-m", "sanderling", "--version", env=environment)
+
+
+# With global symbols, a library that leaked any would take another's calls, as in a C++ program.
+TOGETHER = """
+import importlib, os, sys
+import numpy as np
+sys.setdlopenflags(os.RTLD_NOW | getattr(os, sys.argv[1]))
+modules = {name: importlib.import_module(name) for name in sys.argv[2:]}
+x = np.float32([1, -2])
+
+def with_sanderling(sl):
+    for path in ("model.onnx", "model.tflite"):
+        model = sl.load(path)
+        inputs = {model.signatures["serving_default"].inputs[0].name: x}
+        yield from model.session().run(inputs).values()
+
+def with_protobuf(wrappers):
+    message = wrappers.BytesValue(value=(-x).tobytes()).SerializeToString()
+    yield np.frombuffer(wrappers.BytesValue.FromString(message).value, np.float32)
+
+def with_onnxruntime(ort):
+    yield from ort.InferenceSession("model.onnx").run(None, {"x": x})
+
+def with_ai_edge_litert(litert):
+    interpreter = litert.Interpreter("model.tflite")
+    interpreter.allocate_tensors()
+    interpreter.set_tensor(interpreter.get_input_details()[0]["index"], x)
+    interpreter.invoke()
+    yield interpreter.get_tensor(interpreter.get_output_details()[0]["index"])
+
+with_google = with_protobuf
+for name, module in 2 * list(modules.items()):
+    for result in globals()["with_" + name.split(".")[0]](module):
+        print(result.tolist())
 """
+RUNTIMES = [
+    "sanderling",
+    "google.protobuf.wrappers_pb2",
+    "onnxruntime",
+    "ai_edge_litert.interpreter",
+]
 
 
-@pytest.mark.slow
-def test_pip_installs_a_package_that_stands_alone(tmp_path):
-    source = tmp_path / "source"
-    shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns("build", ".git", ".venv"))
-    environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
-    python = tmp_path / "venv" / "bin" / "python"
-    output_of(sys.executable, "-m", "venv", tmp_path / "venv")
-    output_of(python, "-m", "pip", "install", source, env=environment)
-    shutil.rmtree(source)
-
-    demo = [ROOT / "demo" / "resnet18.onnx", ROOT / "demo" / "cat.png"]
-    best = int(output_of(python, "-c", INSTALLED, *demo, cwd=tmp_path, env=environment))
-    assert best in range(281, 286)  # ImageNet's domestic cats.
+@pytest.mark.parametrize("scope", ["RTLD_LOCAL", "RTLD_GLOBAL"])
+@pytest.mark.parametrize("order", [RUNTIMES, RUNTIMES[::-1]], ids=["first", "last"])
+def test_it_shares_a_process_with_protobuf_and_other_runtimes(tmp_path, order, scope):
+    graph = onnx_models.parse("main (float[2] x) => (float[2] y) { y = Neg(x) }")
+    (tmp_path / "model.onnx").write_bytes(graph)
+    x = tflite_models.Tensor(np.zeros(2, np.float32), is_input=True)
+    (tmp_path / "model.tflite").write_bytes(tflite_models.single("NEG", x))
+    environment = {"PYTHONPATH": str(Path(sl.__file__).parents[1])}
+    printed = output_of(
+        sys.executable, "-c", TOGETHER, scope, *order, cwd=tmp_path, env=environment
+    )
+    assert printed.splitlines() == ["[-1.0, 2.0]"] * 10

@@ -1,0 +1,4 @@
+/// The C API, under a shorter name.
+#pragma once
+
+#include <sanderling/sanderling.h>
