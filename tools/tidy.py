@@ -26,7 +26,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 _CLANG_TIDY = "clang-tidy-19"
-_FOLDERS = ("benchmarks", "include", "python", "src", "tests", "tools")
+_FOLDERS = ("benchmarks", "examples", "include", "python", "src", "tests", "tools")
 # One SIMD target is enough, and warnings are the compiler's business.
 _EXTRA_FLAGS = ["-DSANDERLING_ONE_TARGET", "-w"]
 if platform.machine() == "x86_64":
