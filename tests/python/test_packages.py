@@ -168,23 +168,22 @@ def models(tmp_path):
     return {"tflite": [tflite], "onnx": [MODEL], "openvino": [xml], "coreml": coreml}
 
 
-@pytest.mark.parametrize(
-    ("formats", "unneeded"),
-    [
-        ("onnx;coreml", "pugixml|flatbuffers"),
-        ("tflite", "pugixml"),
-        ("openvino", "protozero|flatc"),
-    ],
-)
-def test_formats_can_be_left_out(source, models, formats, unneeded):
-    output_of("cmake", "--preset", "release", f"-DSANDERLING_FORMATS={formats}", cwd=source)
-    output_of("cmake", "--build", "--preset", "release", cwd=source)
-    build = source / "build" / "release"
-    assert not re.search(f"^({unneeded})", (build / "CMakeCache.txt").read_text(), re.I | re.M)
+def check_reads_only(formats, command, models):
     for name, paths in models.items():
         for path in paths:
-            command = [build / "sanderling", "inspect", path]
-            result = subprocess.run(command, capture_output=True, text=True, check=False)
+            result = subprocess.run([command, "inspect", path], capture_output=True, text=True)
             is_kept = name in formats
             assert result.returncode == (0 if is_kept else 2), result.stderr
             assert is_kept or re.search(f"left out .* '{name}'", result.stderr), result.stderr
+
+
+def test_formats_can_be_left_out(source, models):
+    build = source / "build" / "release"
+    cache = build / "CMakeCache.txt"
+    unneeded = {"onnx": "pugixml|flat", "tflite;coreml": "pugixml", "openvino": "protozero|flat"}
+    for formats, libraries in unneeded.items():
+        output_of("cmake", "--preset", "release", f"-DSANDERLING_FORMATS={formats}", cwd=source)
+        output_of("cmake", "--build", build)
+        assert not re.search(f"^({libraries})", cache.read_text(), re.IGNORECASE | re.MULTILINE)
+        check_reads_only(formats, build / "sanderling", models)
+        cache.unlink()
