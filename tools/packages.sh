@@ -14,9 +14,10 @@ packages_of() {
       echo libwebp-dev zlib1g-dev libpugixml-dev
       ;;
     test) echo libgtest-dev libgmock-dev librapidcheck-dev python3-venv python3-dev time ;;
+    arm) echo g++-aarch64-linux-gnu qemu-user ;;
     browser) echo chromium fonts-dejavu-core ;;
     lint) echo clang-format-19 clang-tidy-19 ;;
-    *) echo "packages.sh: '$1' is not a group: use build, test, browser or lint" >&2 && exit 2 ;;
+    *) echo "packages.sh: '$1' is not a group: use build, test, arm, browser or lint" >&2 && exit 2 ;;
   esac
 }
 

@@ -28,6 +28,8 @@ bool spin_until(const Done& done) {
       if (done()) return true;
 #if defined(__x86_64__)
       __builtin_ia32_pause();
+#elif defined(__aarch64__)
+      asm volatile("isb");  // `yield` takes no time on most cores.
 #endif
     }
   } while (std::chrono::steady_clock::now() < deadline);

@@ -28,25 +28,11 @@ void dequantize(const MapCall& call, const ByteCoding& coding) {
                 SANDERLING_LAMBDA { store_first(codec.load(from, count), kFloats, to, count); });
 }
 
-/// A byte shuffle reads 16 entries, and gives zero for an index with its top bit set. Each part of
-/// the table is tried in turn, with the indices outside it pushed up to that bit.
-HWY_INLINE Bytes entries(const ByteTable& table, Bytes indices) {
-  constexpr Byte kPart = 16;
-  Bytes found = Zero(kBytes);
-  SANDERLING_UNROLL
-  for (std::size_t first = 0; first < std::tuple_size_v<ByteTable>; first += kPart) {
-    const Bytes within = SaturatedAdd(indices, Set(kBytes, 0x80 - kPart));
-    found |= TableLookupBytesOr0(LoadDup128(kBytes, &table[first]), within);
-    indices -= Set(kBytes, kPart);
-  }
-  return found;
-}
-
 void look_up(const MapCall& call, const ByteTable& given) {
   alignas(16) const ByteTable table = given;
   map_vectors<Byte, Byte, kVectorBytes>(
       call, [&](const Byte* from, Byte* to, std::int64_t count) SANDERLING_LAMBDA {
-        store_first(entries(table, load_first(kBytes, from, count)), kBytes, to, count);
+        store_first(table_entries(table, load_first(kBytes, from, count)), kBytes, to, count);
       });
 }
 
@@ -67,7 +53,8 @@ void center(const MapCall& call, std::int32_t zero_point) {
       });
 }
 
-void to_bfloat16(const MapCall& call) {
+void to_bfloat16([[maybe_unused]] const MapCall& call) {
+#if defined(__x86_64__)
   static constexpr ScalableTag<std::uint16_t> kHalves;
   if constexpr (!kMayHaveBFloat16) return;
   map_vectors<float, std::uint16_t, 2 * kLanes>(call, [](const float* from, std::uint16_t* to,
@@ -76,6 +63,7 @@ void to_bfloat16(const MapCall& call) {
     const Floats high = count > kLanes ? load_first(kFloats, from + kLanes, count - kLanes) : low;
     store_first(round_to_bfloat16(low, high), kHalves, to, count);
   });
+#endif
 }
 
 }  // namespace

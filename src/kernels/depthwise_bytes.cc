@@ -22,11 +22,9 @@ class ByteArithmetic {
 
   HWY_INLINE explicit ByteArithmetic(const OutputRange& range) : rounder_(range) {}
 
-  static HWY_INLINE Integers load(const std::uint8_t* from) {
-    return PromoteTo(kIntegers, LoadU(kLaneBytes, from));
-  }
+  static HWY_INLINE Integers load(const std::uint8_t* from) { return load_for_taps(from); }
   static HWY_INLINE Integers accumulate(Integers sum, Integers input, Integers weight) {
-    return dot_words<kFused>(sum, input, weight);
+    return add_tap<kFused>(sum, input, weight);
   }
   HWY_INLINE void store(Integers sum, const std::int32_t* header, std::uint8_t* to) const {
     const Floats scale = BitCast(kFloats, Load(kIntegers, header + kLanes));
@@ -40,7 +38,7 @@ class ByteArithmetic {
 }  // namespace
 
 DepthwiseKernels byte_depthwise(InstructionSet set) {
-  return has_dot_product(set) ? depthwise_kernels<ByteArithmetic<kMayHaveDotProduct>>()
+  return has_dot_product(set) ? depthwise_kernels<ByteArithmetic<kMayFuseWords>>()
                               : depthwise_kernels<ByteArithmetic<false>>();
 }
 

@@ -4,8 +4,9 @@
 //   Input                 the bits of one word of depth, which are repeated across a vector;
 //   kHeaderVectors        how many vectors come before the weights, for each of a panel's;
 //   kWidestPanel          the most vectors whose tile fits in the registers;
-//   accumulate(sum, input, weights);
-//   Finisher<kVectors>    made from a GemmCall and a row, whose store(sums) writes the next row.
+//   accumulate<kLane>(sum, input, weights), which on Arm takes a 4-byte word from that lane of
+//   input; Finisher<kVectors>    made from a GemmCall and a row, whose store(sums) writes the next
+//   row.
 #if defined(SANDERLING_GEMM_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef SANDERLING_GEMM_INL_H
 #undef SANDERLING_GEMM_INL_H
@@ -23,9 +24,6 @@
 #if HWY_TARGET & SANDERLING_TARGETS
 HWY_BEFORE_NAMESPACE();
 namespace sanderling::kernels::HWY_NAMESPACE {
-
-/// Sums take three quarters of the registers. More than 8 row pointers would not fit in theirs.
-constexpr int tallest_tile(int vectors) { return std::min(kRegisters * 3 / 4 / vectors, 8); }
 
 /// Walks through GemmCall::upcoming at a pace that ends with the call.
 struct Prefetcher {
@@ -66,10 +64,18 @@ class GemmTile {
   using Sums = std::array<Row, kRows>;
   static constexpr ScalableTag<Word> kWords = {};
   static constexpr std::int64_t kWordBytes = sizeof(Input);
+  static constexpr bool kMultipliesByLane = kIsArm && sizeof(Input) == sizeof(Word);
 
   static HWY_INLINE void load(const Word* from, Row& row) {
     SANDERLING_UNROLL
     for (int v = 0; v < kVectors; ++v) row[v] = Load(kWords, from + v * kLanes);
+  }
+
+  static HWY_INLINE Vector load_input(const std::byte* from) {
+#if defined(__aarch64__)
+    if constexpr (kMultipliesByLane) return BitCast(kWords, load_first_lane(from));
+#endif
+    return BitCast(kWords, Set(ScalableTag<Input>(), load_unaligned<Input>(from)));
   }
 
   static HWY_INLINE void store_sums(const GemmCall& call, std::int64_t row, const Sums& sums) {
@@ -99,6 +105,11 @@ class GemmTile {
     do {
       std::int64_t offset = *segment;
       const std::int64_t end = offset + call.segment_words * kWordBytes;
+      if constexpr (kMultipliesByLane) {
+        for (; offset + kVectorBytes <= end; offset += kVectorBytes)
+          step_by_lanes(rows, offset, weights, sums, ahead);
+        if (offset == end) continue;
+      }
       do {
         step(rows, offset, weights, sums);
         weights += kVectors * kLanes;
@@ -114,13 +125,42 @@ class GemmTile {
     load(weights, columns);
     SANDERLING_UNROLL
     for (int r = 0; r < kRows; ++r) {
-      const Vector input =
-          BitCast(kWords, Set(ScalableTag<Input>(), load_unaligned<Input>(rows[r] + offset)));
+      const Vector input = load_input(rows[r] + offset);
       SANDERLING_UNROLL
       for (int v = 0; v < kVectors; ++v) {
-        sums[r][v] = Arithmetic::accumulate(sums[r][v], input, columns[v]);
+        sums[r][v] = Arithmetic::template accumulate<0>(sums[r][v], input, columns[v]);
       }
     }
+  }
+
+  /// Takes a vector of each row, and so a step for each of its lanes.
+  static HWY_INLINE void step_by_lanes(const std::array<const std::byte*, kRows>& rows,
+                                       std::int64_t offset, const Word*& weights, Sums& sums,
+                                       Prefetcher& ahead) {
+    std::array<Vector, kRows> inputs;
+    SANDERLING_UNROLL
+    for (int r = 0; r < kRows; ++r) {
+      const auto* first = reinterpret_cast<const std::uint8_t*>(rows[r] + offset);
+      inputs[r] = BitCast(kWords, LoadU(kBytes, first));
+    }
+    steps_from_lane<0>(inputs, weights, sums, ahead);
+  }
+
+  template <int kLane>
+  static HWY_INLINE void steps_from_lane(const std::array<Vector, kRows>& inputs,
+                                         const Word*& weights, Sums& sums, Prefetcher& ahead) {
+    Row columns;
+    load(weights, columns);
+    weights += kVectors * kLanes;
+    if constexpr (kVectors > 1) __builtin_prefetch(ahead.next += ahead.step, 0, 2);
+    SANDERLING_UNROLL
+    for (int v = 0; v < kVectors; ++v) {
+      SANDERLING_UNROLL
+      for (int r = 0; r < kRows; ++r) {
+        sums[r][v] = Arithmetic::template accumulate<kLane>(sums[r][v], inputs[r], columns[v]);
+      }
+    }
+    if constexpr (kLane + 1 < kLanes) steps_from_lane<kLane + 1>(inputs, weights, sums, ahead);
   }
 };
 
@@ -206,8 +246,13 @@ struct FloatSums {
   template <int kVectors>
   using Finisher = FloatFinisher<kVectors>;
 
+  template <int kLane>
   static HWY_INLINE Floats accumulate(Floats sum, Floats input, Floats weights) {
+#if defined(__aarch64__)
+    return multiply_by_lane<kLane>(sum, input, weights);
+#else
     return MulAdd(input, weights, sum);
+#endif
   }
 };
 

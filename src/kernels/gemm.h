@@ -10,6 +10,7 @@
 #pragma once
 
 #include <array>
+#include <cstring>
 #include <span>
 
 #include "kernels/instruction_set.h"
@@ -52,8 +53,26 @@ GemmKernels bfloat16_gemm(InstructionSet set);
 /// For a few columns of floats. A panel is one column, so the depth fills the vectors instead.
 GemmKernels float_dots(InstructionSet set);
 /// A word is two int16, and results are uint8. Each sum, and it times its scale, must fit in int32.
+/// The panel's weights must have been through arrange_word_weights().
 GemmKernels word_gemm(InstructionSet set);
-/// Likewise with four uint8 inputs and four int8 weights. Needs has_dot_product().
+/// Likewise with four uint8 inputs, less kByteInputOffset, and four int8 weights as they are
+/// packed. Needs has_dot_product().
 GemmKernels byte_gemm(InstructionSet set);
+
+/// Arm's `sdot` takes signed inputs.
+inline constexpr std::int32_t kByteInputOffset = kIsArm ? 128 : 0;
+
+/// Arm widens half a vector at a time. So there, the first int16 of each lane moves to the
+/// vector's low half, and the second to its high half.
+inline void arrange_word_weights(std::span<std::byte> weights) {
+  if constexpr (!kIsArm) return;
+  std::array<std::int16_t, 8> halves;
+  for (std::size_t first = 0; first < weights.size(); first += sizeof(halves)) {
+    std::memcpy(halves.data(), &weights[first], sizeof(halves));
+    halves = {halves[0], halves[2], halves[4], halves[6],
+              halves[1], halves[3], halves[5], halves[7]};
+    std::memcpy(&weights[first], halves.data(), sizeof(halves));
+  }
+}
 
 }  // namespace sanderling::kernels

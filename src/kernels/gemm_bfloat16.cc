@@ -10,9 +10,12 @@
 #if HWY_TARGET & SANDERLING_TARGETS
 HWY_BEFORE_NAMESPACE();
 namespace sanderling::kernels::HWY_NAMESPACE {
+
+#if HWY_TARGET == HWY_AVX3
 namespace {
 
 struct BFloatArithmetic : FloatSums {
+  template <int kLane>
   static HWY_INLINE Floats accumulate(Floats sum, Floats input, Floats weights) {
     return dot_bfloat16(sum, input, weights);
   }
@@ -20,10 +23,10 @@ struct BFloatArithmetic : FloatSums {
 
 }  // namespace
 
-GemmKernels bfloat16_gemm(InstructionSet /*set*/) {
-  if constexpr (kMayHaveBFloat16) return gemm_kernels<BFloatArithmetic>();
-  return {};
-}
+GemmKernels bfloat16_gemm(InstructionSet /*set*/) { return gemm_kernels<BFloatArithmetic>(); }
+#else
+GemmKernels bfloat16_gemm(InstructionSet /*set*/) { return {}; }
+#endif
 
 }  // namespace sanderling::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

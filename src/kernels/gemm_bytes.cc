@@ -13,8 +13,15 @@ namespace sanderling::kernels::HWY_NAMESPACE {
 namespace {
 
 struct ByteArithmetic : IntegerSums {
+  template <int kLane>
   static HWY_INLINE Integers accumulate(Integers sum, Integers input, Integers weights) {
+#if defined(__aarch64__)
+    // The compiler flips each vector of inputs once, for all its uses.
+    const Integers flip = BitCast(kIntegers, Set(kBytes, kByteInputOffset));
+    return dot_bytes_by_lane<kLane>(sum, input ^ flip, weights);
+#else
     return dot_bytes(sum, input, weights);
+#endif
   }
 };
 

@@ -16,6 +16,11 @@ namespace {
 struct PairArithmetic : FloatSums {
   using Input = double;
 
+  template <int kLane>
+  static HWY_INLINE Floats accumulate(Floats sum, Floats input, Floats weights) {
+    return MulAdd(input, weights, sum);
+  }
+
   template <int kVectors>
   class Finisher {
    public:

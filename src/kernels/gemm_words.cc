@@ -15,15 +15,20 @@ namespace {
 // Without a dot product, bytes are widened to words too: vpmaddubsw would saturate partway.
 template <bool kFused>
 struct WordArithmetic : IntegerSums {
+  template <int kLane>
   static HWY_INLINE Integers accumulate(Integers sum, Integers input, Integers weights) {
+#if defined(__aarch64__)
+    return dot_words_by_lane<kLane>(sum, input, weights);
+#else
     return dot_words<kFused>(sum, input, weights);
+#endif
   }
 };
 
 }  // namespace
 
 GemmKernels word_gemm(InstructionSet set) {
-  return has_dot_product(set) ? gemm_kernels<WordArithmetic<kMayHaveDotProduct>>()
+  return has_dot_product(set) ? gemm_kernels<WordArithmetic<kMayFuseWords>>()
                               : gemm_kernels<WordArithmetic<false>>();
 }
 

@@ -6,6 +6,7 @@
 #include <array>
 #include <cctype>
 #include <cstdlib>
+#include <span>
 #include <string>
 
 #include "base/error.h"
@@ -13,13 +14,20 @@
 
 #if defined(__x86_64__)
 #include <cpuid.h>
+#elif defined(__aarch64__)
+#include <sys/auxv.h>
 #endif
 
 namespace sanderling::kernels {
 namespace {
 
-constexpr std::array<std::string_view, 7> kNames = {
-    "none", "sse4", "avx2", "avx2_vnni", "avx512", "avx512_vnni", "avx512_bf16"};
+constexpr std::array<std::string_view, 9> kNames = {"none",        "sse4",   "avx2",
+                                                    "avx2_vnni",   "avx512", "avx512_vnni",
+                                                    "avx512_bf16", "neon",   "neon_dot"};
+constexpr auto kFirstArmSet = static_cast<std::size_t>(InstructionSet::kNeon);
+/// Those of this build's architecture.
+constexpr auto kOwnNames = kIsArm ? std::span(kNames).subspan(kFirstArmSet)
+                                  : std::span(kNames).subspan(1, kFirstArmSet - 1);
 
 #if defined(__x86_64__)
 bool has_avx2_vnni() {
@@ -44,6 +52,13 @@ std::vector<InstructionSet> detect() {
   }
   return sets;
 }
+#elif defined(__aarch64__)
+// Every such processor has NEON. Highway's own test also wants AES, which a Raspberry Pi 4 lacks.
+std::vector<InstructionSet> detect() {
+  std::vector<InstructionSet> sets = {InstructionSet::kNone, InstructionSet::kNeon};
+  if ((getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0) sets.push_back(InstructionSet::kNeonDot);
+  return sets;
+}
 #else
 std::vector<InstructionSet> detect() { return {InstructionSet::kNone}; }
 #endif
@@ -51,14 +66,13 @@ std::vector<InstructionSet> detect() { return {InstructionSet::kNone}; }
 InstructionSet read_cap() {
   const char* variable = std::getenv("SANDERLING_MAX_ISA");  // NOLINT(concurrency-mt-unsafe)
   std::string name = variable ? variable : "";
-  if (name.empty()) return InstructionSet::kAvx512Bf16;
+  if (name.empty()) return available_instruction_sets().back();
   for (char& letter : name) letter = static_cast<char>(std::tolower(letter & 0xFF));
-  const auto* found = std::ranges::find(kNames, name);
-  if (found == kNames.end()) {
-    fail(ErrorCode::kInvalidArgument, "SANDERLING_MAX_ISA is '{}'; it may be {}", variable,
-         fmt::to_string(fmt::join(kNames, ", ")));
+  if (name != kNames[0] && std::ranges::count(kOwnNames, name) == 0) {
+    fail(ErrorCode::kInvalidArgument, "SANDERLING_MAX_ISA is '{}'; it may be none, {}", variable,
+         fmt::to_string(fmt::join(kOwnNames, ", ")));
   }
-  return static_cast<InstructionSet>(found - kNames.begin());
+  return static_cast<InstructionSet>(std::ranges::find(kNames, name) - kNames.begin());
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 """Eight-bit extremes and rounding boundaries, on every instruction set. Expected values are the
 arithmetic of docs/quantization.md."""
 
+import platform
 from itertools import product
 
 import numpy as np
@@ -13,9 +14,11 @@ from oracles import run_in_order
 
 f32, u8, i8 = np.float32, np.uint8, np.int8
 DEPTH = 1031
+X86 = ["sse4", "avx2", "avx2_vnni", "avx512", "avx512_vnni"]
+ARM = ["neon", "neon_dot"]
 
 
-@pytest.fixture(autouse=True, params=["none", "sse4", "avx2", "avx2_vnni", "avx512", "avx512_vnni"])
+@pytest.fixture(autouse=True, params=["none", *(ARM if platform.machine() == "aarch64" else X86)])
 def instruction_set(request, monkeypatch):
     monkeypatch.setenv("SANDERLING_MAX_ISA", request.param)
 

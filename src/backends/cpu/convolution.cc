@@ -24,7 +24,7 @@ constexpr std::int64_t kSmallWeights = 144 << 10;
 /// The input and output of a tile that takes all the weights; and the input of one that does not.
 constexpr std::int64_t kSmallBlock = 64 << 10;
 constexpr std::int64_t kLargeBlock = 256 << 10;
-/// A multiple of every register tile's height.
+/// A multiple of every register tile's height, but for Arm's 5.
 constexpr std::int64_t kRowGranule = 24;
 /// What finishing a vector of results costs, in words of depth.
 constexpr double kFinishingWords = 8;

@@ -117,6 +117,7 @@ class DynamicMatMul {
         to[2 * i] = static_cast<std::int16_t>(
             (std::to_integer<int>(from[i * column_stride]) ^ flip) - zero_point);
     }
+    kernels::arrange_word_weights(std::as_writable_bytes(std::span(halves, 2 * words_ * width)));
   }
 
   void pack_floats(const StepMemory& memory, const std::byte* b, Range panel) const {

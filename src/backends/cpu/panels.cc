@@ -204,12 +204,16 @@ bool pack_integer_panel(const PackedWeights& packed, const Panel& panel, const F
     LaneWriter writer(packed, panel, first + lane * kWordBytes);
     if (!filter.read(panel.columns.first + lane, integers)) return false;
     const bool has_bytes = packed.arithmetic == kBytes;
-    writer.put(
-        bias_for_stored_inputs(integers, has_bytes ? filter.input_encoding().zero_point() : 0));
+    const std::int32_t zero_point =
+        filter.input_encoding().zero_point() - kernels::kByteInputOffset;
+    writer.put(bias_for_stored_inputs(integers, has_bytes ? zero_point : 0));
     writer.put(integers.scale);
     has_bytes ? writer.put_weights<std::int8_t>(integers.weights)
               : writer.put_weights<std::int16_t>(integers.weights);
   }
+  const std::int64_t header_bytes = 2 * kWordBytes * panel.vectors * packed.gemm.lanes;
+  if (packed.arithmetic == kWords)
+    kernels::arrange_word_weights({first + header_bytes, first + panel.bytes.count});
   return true;
 }
 

@@ -14,7 +14,11 @@ constexpr float kInfinity = std::numeric_limits<float>::infinity();
 
 std::vector<Unary> tuned_unaries() {
   using enum Unary::Function;
-  std::vector<Unary> functions = {{kClamp, -1, 6}, {kClamp, 2, 1}, {kHardSigmoid, 0.2F, 0.5F}};
+  std::vector<Unary> functions = {{kClamp, -1, 6},
+                                  {kClamp, 2, 1},
+                                  {kClamp, std::nanf(""), 1},
+                                  {kClamp, -1, std::nanf("")},
+                                  {kHardSigmoid, 0.2F, 0.5F}};
   for (const auto function :
        {kAbs,        kCeil,      kElu,       kErf,     kExp,  kFloor,    kGelu,
         kGeluTanh,   kHardSwish, kLeakyRelu, kLog,     kMish, kSoftplus, kNegate,
