@@ -4,6 +4,7 @@ project(sanderling VERSION 0.1.0 LANGUAGES C CXX)
 option(SANDERLING_TESTS "Build the C++ tests" OFF)
 option(SANDERLING_FRONTS "Build the vision library and the command" ON)
 option(SANDERLING_PYTHON "Build the Python extension" OFF)
+option(SANDERLING_UNITY "Compile each folder of the core as one file, for a quicker first build" OFF)
 option(SANDERLING_ONE_TARGET "Compile the kernels for AVX2 alone, to keep slow builds short" OFF)
 set(SANDERLING_SANITIZE "" CACHE STRING "A value for -fsanitize=, such as address,undefined")
 

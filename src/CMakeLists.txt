@@ -27,7 +27,7 @@ set_property(SOURCE runtime/model.cc
              PROPERTY COMPILE_DEFINITIONS SANDERLING_VERSION="${PROJECT_VERSION}")
 # Sanitizer builds compile each folder as one file, in a third of the time. So private names must
 # differ within a folder, but for the tables of rules.
-if(SANDERLING_SANITIZE)
+if(SANDERLING_SANITIZE OR SANDERLING_UNITY)
   set_target_properties(sanderling_objects PROPERTIES
       UNITY_BUILD ON UNITY_BUILD_MODE GROUP UNITY_BUILD_UNIQUE_ID kRules)
   foreach(source IN LISTS sources)
