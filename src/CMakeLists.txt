@@ -20,7 +20,7 @@ endforeach()
 # The core as objects, so that tests can reach what the shared library hides.
 add_library(sanderling_objects OBJECT)
 set(core_targets sanderling_objects)
-if(SANDERLING_SANITIZE)
+if(SANDERLING_SANITIZE OR SANDERLING_UNITY)
   include(${PROJECT_SOURCE_DIR}/cmake/unity.cmake)
 else()
   include(${PROJECT_SOURCE_DIR}/cmake/cold_code.cmake)
