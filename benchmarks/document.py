@@ -15,6 +15,7 @@ _SECTIONS = {
     "avx2": ["benchmarks", "--avx2", "--seconds", "1"],
     "bf16": ["benchmarks", "--precision", "bf16", "--seconds", "1"],
     "startup": ["benchmarks.startup"],
+    "scaling": ["benchmarks.scaling"],
     "folder": ["benchmarks.folder"],
     "formats": ["benchmarks.formats"],
     "habits": ["benchmarks.habits"],

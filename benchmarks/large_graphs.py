@@ -1,7 +1,7 @@
 """Graphs with any number of tiny operators, written in each format."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from typing import Any, Literal
@@ -14,14 +14,11 @@ from ai_edge_litert import schema_py_generated as schema
 
 @dataclass
 class Node:
-    """Gives a float32 [2, 2], but for "join", which gives two rows for each of its operands."""
+    """It gives float32."""
 
     kind: Literal["input", "constant", "tanh", "add", "transpose", "join"]
     operands: tuple[int, ...] = ()
-
-    @property
-    def shape(self) -> list[int]:
-        return [2 * len(self.operands) if self.kind == "join" else 2, 2]
+    shape: tuple[int, ...] = (2, 2)
 
 
 Graph = list[Node]
@@ -37,7 +34,7 @@ def chain(count: int) -> Graph:
 def fan_out(count: int) -> Graph:
     """Every operator reads the input, and the last joins them all."""
     branches = [Node("tanh", (0,)) for _ in range(count - 1)]
-    return [Node("input"), *branches, Node("join", tuple(range(1, count)))]
+    return [Node("input"), *branches, Node("join", tuple(range(1, count)), (2 * count - 2, 2))]
 
 
 def constants(count: int) -> Graph:
@@ -110,9 +107,9 @@ def to_tflite(graph: Graph) -> Files:
     known = schema.BuiltinOperator
     codes = {"tanh": known.TANH, "add": known.ADD, "transpose": known.TRANSPOSE}
     codes["join"] = known.CONCATENATION
-    buffers, tensors, operators, square = [table({}, {})], [], [], integers(2, 2)
+    buffers, tensors, operators = [table({}, {})], [], []
     for index, node in enumerate(graph):
-        shape = integers(*node.shape) if node.kind == "join" else square
+        shape = integers(*node.shape)
         data = buffer(_values(index)) if node.kind == "constant" else 0
         tensors.append(table({0: shape, 3: builder.CreateString(f"t{index}")}, {2: data}))
         if node.operands:
@@ -133,7 +130,7 @@ def to_openvino(graph: Graph) -> Files:
     layers: list[str] = []
     edges: list[str] = []
 
-    def add(kind: str, data: str, operands: list[int], shape: list[int], precision: str) -> None:
+    def add(kind: str, data: str, operands: list[int], shape: Sequence[int], precision: str) -> None:
         number, dims = len(layers), "".join(f"<dim>{size}</dim>" for size in shape)
         inputs = "".join(f'<port id="{port + 1}"/>' for port in range(len(operands)))
         output = f'<output><port id="0" precision="{precision}">{dims}</port></output>'
@@ -150,7 +147,8 @@ def to_openvino(graph: Graph) -> Files:
     kinds |= {"transpose": "Transpose", "join": "Concat"}
     weights = bytearray(np.array([1, 0], np.int64).tobytes())
     for index, node in enumerate(graph):
-        data = 'axis="0"' if node.operands else 'shape="2,2" element_type="f32"'
+        sizes = ",".join(map(str, node.shape))
+        data = 'axis="0"' if node.operands else f'shape="{sizes}" element_type="f32"'
         if node.kind == "constant":
             data += f' offset="{len(weights)}" size="16"'
             weights += _values(index)
@@ -168,14 +166,14 @@ def to_coreml(graph: Graph) -> Files:
     mil = import_module("coremltools.proto.MIL_pb2")
     model = import_module("coremltools.proto.Model_pb2").Model(specificationVersion=6)
 
-    def declare(value: Any, shape: list[int], data_type: int = mil.FLOAT32) -> Any:
+    def declare(value: Any, shape: Sequence[int], data_type: int = mil.FLOAT32) -> Any:
         tensor = value.type.tensorType
         tensor.dataType, tensor.rank = data_type, len(shape)
         for size in shape:
             tensor.dimensions.add().constant.size = size
         return value
 
-    def give(operation: Any, name: str, shape: list[int], values: list[int]) -> None:
+    def give(operation: Any, name: str, shape: Sequence[int], values: list[int]) -> None:
         value = declare(operation.inputs[name].arguments.add().value, shape, mil.INT32)
         value.immediateValue.tensor.ints.values.extend(values)
 
@@ -185,7 +183,7 @@ def to_coreml(graph: Graph) -> Files:
         array.shape.extend(graph[index].shape)
     function = model.mlProgram.functions["main"]
     function.opset = "CoreML5"
-    declare(function.inputs.add(name="t0"), [2, 2])
+    declare(function.inputs.add(name="t0"), graph[0].shape)
     block = function.block_specializations["CoreML5"]
     block.outputs.append(f"t{len(graph) - 1}")
     for index, node in list(enumerate(graph))[1:]:

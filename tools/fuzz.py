@@ -40,6 +40,7 @@ def build(targets: list[str], jobs: int) -> None:
 
 
 def make_seeds() -> None:
+    shutil.rmtree(WORK / "seeds", ignore_errors=True)
     folders = [str(SOURCE), str(ROOT / "tests/python"), str(ROOT), os.getenv("PYTHONPATH", "")]
     # With no corpus, the tests that would load a real model are skipped.
     environment = ENVIRONMENT | {"PYTHONPATH": os.pathsep.join(folders)}
@@ -62,8 +63,16 @@ def fuzz(target: str, seconds: int, keep_going: bool) -> bool:
     for folder in (corpus, findings, log.parent):
         folder.mkdir(parents=True, exist_ok=True)
     command = [str(WORK / f"fuzz_{target}"), *CEILINGS, f"-max_total_time={seconds}"]
-    command += [f"-max_len={32768 if target in FORMATS else 4096}", "-len_control=0"]
-    command += [f"-artifact_prefix={findings}/", "-entropic_scale_per_exec_time=1"]
+    command += [
+        f"-max_len={65536 if target in FORMATS else 4096}",
+        "-len_control=0",
+        "-print_funcs=0",
+    ]
+    command += [
+        f"-artifact_prefix={findings}/",
+        "-entropic_scale_per_exec_time=1",
+        "-mutate_depth=3",
+    ]
     if keep_going:
         command += ["-fork=1", "-ignore_crashes=1", "-ignore_timeouts=1", "-ignore_ooms=1"]
     command += [str(corpus), str(WORK / "seeds" / target)]

@@ -22,7 +22,18 @@ class ReadBudget {
     left_ -= bytes;
   }
 
+  /// For a tensor that is about to be made from a sparse or compressed one, or from a shape alone.
+  void charge_dense(std::size_t bytes) {
+    if (bytes / kMostGrowth > left_) {
+      fail(ErrorCode::kLimitExceeded,
+           "its sparse, compressed and state tensors expand beyond the limit of {} times its size",
+           kMostGrowth * kReadsPerByte);
+    }
+    left_ -= bytes / kMostGrowth;
+  }
+
  private:
+  static constexpr std::uint64_t kMostGrowth = 16;
   static constexpr std::uint64_t kReadsPerByte = 8;
   std::uint64_t left_ = 16 << 20;
 };

@@ -13,6 +13,11 @@ HWY_BEFORE_NAMESPACE();
 namespace sanderling::kernels::HWY_NAMESPACE {
 namespace {
 
+/// Given a typed pointer, the compiler may take it to be aligned.
+HWY_INLINE void copy_bytes(void* to, const void* from, std::size_t count) {
+  std::memcpy(to, from, count);
+}
+
 template <typename Element>
 void copy_rows(const Element* input, Element* output, GatherCall call) {
   constexpr ScalableTag<Element> kElements;
@@ -21,7 +26,7 @@ void copy_rows(const Element* input, Element* output, GatherCall call) {
     const Element* from = input + row * call.row_stride;
     Element* to = output + row * call.output_stride;
     if (call.column_stride == 1 && call.extent.columns >= kLongRow) {
-      std::memcpy(to, from, call.extent.columns * sizeof(Element));
+      copy_bytes(to, from, call.extent.columns * sizeof(Element));
       continue;
     }
     for_each_vector<MaxLanes(kElements)>(
@@ -39,7 +44,7 @@ void copy_rows(const Element* input, Element* output, GatherCall call) {
 template <typename Element>
 void copy_column(const Element* input, Element* output, GatherCall call) {
   for (std::int64_t row = 0; row < call.extent.rows; ++row) {
-    std::memcpy(output + row * call.output_stride, input + row * call.row_stride, sizeof(Element));
+    copy_bytes(output + row * call.output_stride, input + row * call.row_stride, sizeof(Element));
   }
 }
 
@@ -71,7 +76,7 @@ void copy_elements(const Element* input, Element* output, GatherCall call) {
       const Element* from = input + row * call.row_stride;
       Element* to = output + row * call.output_stride;
       for (std::int64_t i = first; i < end; ++i)
-        std::memcpy(to + i, from + i * call.column_stride, sizeof(Element));
+        copy_bytes(to + i, from + i * call.column_stride, sizeof(Element));
     }
   }
 }

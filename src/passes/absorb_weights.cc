@@ -24,7 +24,7 @@ Value* take_narrow_weights(Rewriter& rewriter, const Node& node) {
 
 void absorb_weights(Graph& graph, const Stop& stop) {
   rewrite(graph, {take_narrow_weights}, stop);
-  rewrite(graph, {FoldConstants()}, stop);
+  rewrite(graph, {FoldConstants(graph)}, stop);
 }
 
 }  // namespace sanderling::passes

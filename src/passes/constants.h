@@ -12,9 +12,9 @@ namespace sanderling::passes {
 /// nodes once its results have filled the budget.
 class FoldConstants {
  public:
-  static constexpr std::int64_t kDefaultBudget = std::int64_t{1} << 30;
-
-  explicit FoldConstants(std::int64_t budget_bytes = kDefaultBudget) : budget_(budget_bytes) {}
+  explicit FoldConstants(std::int64_t budget_bytes) : budget_(budget_bytes) {}
+  /// With a budget in proportion to the constants that the graph was imported with.
+  explicit FoldConstants(const Graph& graph);
   Value* operator()(Rewriter& rewriter, const Node& node);
 
  private:

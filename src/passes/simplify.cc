@@ -6,7 +6,7 @@
 namespace sanderling::passes {
 
 void simplify(Graph& graph, const Stop& stop) {
-  FoldConstants fold;
+  FoldConstants fold(graph);
   const auto fold_but_keep_narrow = [&](Rewriter& rewriter, const Node& node) -> Value* {
     if (narrow_constant(node.output())) return nullptr;
     Value* deferred = narrow_constant(node.input(0)) ? defer_widening(rewriter, node) : nullptr;

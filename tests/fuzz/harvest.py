@@ -2,19 +2,22 @@
 
 import collections
 import contextlib
+import copy
 import hashlib
 import os
 from pathlib import Path
 
 import numpy as np
 import pytest
+from coremltools.proto import Model_pb2
+from onnx import numpy_helper
 from seeds import write_seed
 
 import node_tests
 import sanderling as sl
 from onnx_backend import to_array
 
-LARGEST_SEED = 24_000
+LARGEST_SEED = 60_000
 # Of the models that one test function builds from the same operators.
 MOST_ALIKE = 4
 # As in support/run_model.cc.
@@ -52,13 +55,54 @@ def choices_for(signature, inputs):
     return bytes(int(code) % 256 for code in codes)
 
 
+def coreml_parts(source):
+    """A model for each output, since a test has many, and one refusal would hide the rest."""
+    whole = Model_pb2.Model.FromString(source)
+    if len(whole.description.output) <= 1 or len(whole.mlProgram.functions) > 1:
+        return [source]
+    parts = []
+    for output in whole.description.output:
+        part = Model_pb2.Model.FromString(source)
+        part.description.ClearField("metadata")
+        part.description.output.sort(key=lambda each, kept=output.name: each.name != kept)
+        del part.description.output[1:]
+        if part.HasField("mlProgram"):
+            (block,) = part.mlProgram.functions["main"].block_specializations.values()
+            if any(each.blocks for each in block.operations):
+                return [source]
+            block.outputs[:] = [output.name]
+            nodes = block.operations
+            inputs = [[a.name for each in n.inputs.values() for a in each.arguments] for n in nodes]
+            outputs = [[each.name for each in node.outputs] for node in nodes]
+        else:
+            nodes = getattr(part, part.WhichOneof("Type")).layers
+            inputs, outputs = [n.input for n in nodes], [n.output for n in nodes]
+        needed = {output.name}
+        for index in reversed(range(len(nodes))):
+            if needed.isdisjoint(outputs[index]):
+                del nodes[index]
+            else:
+                needed.update(inputs[index])
+        parts.append(part.SerializeToString())
+    return parts
+
+
+def with_constants(model, arrays, first):
+    """The bytes of an ONNX model whose inputs from `first` on have become constants."""
+    frozen = copy.deepcopy(model)
+    for port, array in list(zip(model.graph.input, arrays, strict=True))[first:]:
+        frozen.graph.initializer.append(numpy_helper.from_array(np.asarray(array), port.name))
+    del frozen.graph.input[first:]
+    return frozen.SerializeToString()
+
+
 class Harvest:
     def __init__(self):
         self.counts = collections.Counter()
         self.seen = set()
         self.test = None
         self.latest = None
-        """The newest seed's path and parts, until a run shows what inputs it takes."""
+        """The newest model, its seeds and their options, until a run shows what inputs it takes."""
 
     def loaded(self, model, source, external_data):
         self.latest = None
@@ -72,16 +116,23 @@ class Harvest:
         self.counts[kind] += 1
         path = Path(os.environ["SANDERLING_FUZZ_WORK"], "seeds", model.format, digest)
         options = bytes([OPTIONS[len(self.seen) % len(OPTIONS)]])
-        write_seed(path, *files, options)
-        self.latest = (model, path, files, options)
+        parts = coreml_parts(files[0]) if model.format == "coreml" else [files[0]]
+        seeds = {path.with_suffix(f".{i}"): (each, files[1]) for i, each in enumerate(parts)}
+        self.latest = (model, seeds, options)
+        self.write(b"")
+
+    def write(self, choices):
+        _, seeds, options = self.latest
+        for path, files in seeds.items():
+            write_seed(path, *files, options + choices)
 
     def ran(self, inputs):
         if self.latest is None:
             return
-        (model, path, files, options), self.latest = self.latest, None
-        signature = next(iter(model.signatures.values()))
+        signature = next(iter(self.latest[0].signatures.values()))
         if {info.name for info in signature.inputs} == set(inputs):
-            write_seed(path, *files, options + choices_for(signature, inputs))
+            self.write(choices_for(signature, inputs))
+        self.latest = None
 
 
 HARVEST = Harvest()
@@ -92,12 +143,14 @@ def pytest_sessionfinish():
     for case in node_tests.load_cases([]):
         if "_expanded" in case.name:
             continue
-        HARVEST.test = "node cases"
-        source = case.model.SerializeToString()
-        with contextlib.suppress(sl.Error):
-            HARVEST.loaded(sl.load(source), source, None)
-            names = [each.name for each in case.model.graph.input]
-            HARVEST.ran(dict(zip(names, map(to_array, case.data_sets[0][0]), strict=True)))
+        arrays = [to_array(each) for each in case.data_sets[0][0]]
+        names = [each.name for each in case.model.graph.input]
+        for first in {0, min(1, len(names)), len(names)}:
+            HARVEST.test = f"node cases with {first} inputs"
+            source = with_constants(case.model, arrays, first)
+            with contextlib.suppress(sl.Error):
+                HARVEST.loaded(sl.load(source), source, None)
+                HARVEST.ran(dict(zip(names[:first], arrays, strict=False)))
 
 
 @pytest.fixture(autouse=True)

@@ -91,8 +91,11 @@ void ModelFile::add_state(const Function& function, const Port& state) {
   };
   while (is_taken()) name = fmt::format("{}/{}", function.name, name);
   const auto [entry, is_new] = variables_by_name_.emplace(name, variables_.size());
-  if (is_new) variables_.push_back({name, type, Tensor(type.dtype(), *state.shape)});
   states_[{&function, state.name}] = entry->second;
+  if (!is_new) return;
+  // A language model's cache of keys and values is large, but in proportion to its weights.
+  budget_.charge_dense(byte_count(type.dtype(), *state.shape));
+  variables_.push_back({name, type, Tensor(type.dtype(), *state.shape)});
 }
 
 int ModelFile::find_state(const Function& function, const std::string& name) const {
@@ -102,6 +105,10 @@ int ModelFile::find_state(const Function& function, const std::string& name) con
 }
 
 void ModelFile::begin_import() {
+  budget_ = {};
+  budget_.add_file(bytes_.bytes.size());
+  for (const auto& [name, data] : bytes_.external_data) budget_.add_file(data.bytes().size());
+  for (const auto& file : weight_files_.files()) budget_.add_file(file->bytes().size());
   operations_left_ = kImportsAlwaysAllowed + kImportsPerOperation * operation_count_;
 }
 

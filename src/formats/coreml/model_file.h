@@ -27,6 +27,7 @@ class ModelFile {
   /// Nested loops are imported again and again. These keep one import's work within a bound.
   void begin_import();
   void charge_operations(std::size_t count);
+  formats::ReadBudget& budget() { return budget_; }
 
  private:
   void read_functions(const Stop& stop);

@@ -5,6 +5,7 @@
 
 #include "formats/coreml/features.h"
 #include "formats/coreml/layer_types.h"
+#include "formats/node_limit.h"
 #include "formats/refusals.h"
 
 namespace sanderling::coreml {
@@ -33,7 +34,9 @@ class NetworkReader {
     for (const Feature& input : inputs) declare_input(input);
     for (const Feature& input : inputs) prepare_input(input);
     if (!inputs.empty()) function_.metadata = describe_input(inputs[0]);
-    for (const Message& layer : network_.messages(1)) {
+    const std::vector<Message> layers = network_.messages(1);
+    formats::check_operator_count(layers.size());
+    for (const Message& layer : layers) {
       stop.check();
       add_layer(layer);
     }

@@ -5,6 +5,7 @@
 
 #include "base/limits.h"
 #include "formats/coreml/features.h"
+#include "formats/node_limit.h"
 #include "formats/refusals.h"
 
 namespace sanderling::coreml {
@@ -92,7 +93,9 @@ class ProgramReader {
     for (const Message& input : message.messages(1)) block.inputs.push_back(read_named_type(input));
     for (const std::string_view name : message.texts(2))
       block.outputs.push_back({std::string(name)});
-    for (const Message& each : message.messages(3)) {
+    const std::vector<Message> operations = message.messages(3);
+    formats::check_operator_count(operations.size());
+    for (const Message& each : operations) {
       stop_.check();
       Operation& operation = block.operations.emplace_back(read_operation(each));
       for (const Message& inner : each.messages(4))

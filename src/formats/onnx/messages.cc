@@ -5,6 +5,7 @@
 #include <protozero/pbf_reader.hpp>
 
 #include "base/limits.h"
+#include "formats/node_limit.h"
 #include "formats/refusals.h"
 
 namespace sanderling::onnx {
@@ -175,6 +176,11 @@ NodeMessage read_node(Field field, int depth) {
   return node;
 }
 
+void add_node(Field field, std::vector<NodeMessage>& nodes, int depth) {
+  formats::check_operator_count(nodes.size() + 1);
+  nodes.push_back(read_node(field, depth));
+}
+
 Shape read_shape(Field field) {
   Shape shape;
   while (field.next(1, Wire::length_delimited)) {
@@ -253,7 +259,7 @@ void read_graph(Field field, GraphMessage& graph, int depth) {
   }
   while (field.next()) {
     switch (field.tag_and_type()) {
-      case delimited(1): graph.nodes.push_back(read_node(field.get_message(), depth)); break;
+      case delimited(1): add_node(field.get_message(), graph.nodes, depth); break;
       case delimited(5): graph.initializers.push_back(read_tensor(field.get_message())); break;
       case delimited(11): graph.inputs.push_back(read_port(field.get_message())); break;
       case delimited(12): graph.outputs.push_back(read_port(field.get_message())); break;
@@ -285,7 +291,7 @@ FunctionMessage read_function(Field field) {
       case delimited(1): function.name = text(field); break;
       case delimited(4): function.inputs.push_back(text(field)); break;
       case delimited(5): function.outputs.push_back(text(field)); break;
-      case delimited(7): function.nodes.push_back(read_node(field.get_message(), 0)); break;
+      case delimited(7): add_node(field.get_message(), function.nodes, 0); break;
       case delimited(9): read_opset(field.get_message(), function.opsets); break;
       case delimited(10): function.domain = normal_domain(text(field)); break;
       case delimited(11):

@@ -7,6 +7,7 @@ namespace sanderling::onnx {
 
 Tensor load_dense(TensorLoader& loader, const SparseTensorMessage& sparse) {
   const Tensor values = loader.load(sparse.values);
+  loader.budget().charge_dense(byte_count(values.dtype(), sparse.shape));
   Tensor dense(values.dtype(), sparse.shape);
   const auto count = static_cast<std::int64_t>(values.size());
   if (count == 0) return dense;

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/limits.h"
+#include "formats/node_limit.h"
 #include "formats/openvino/order.h"
 #include "formats/refusals.h"
 
@@ -76,7 +77,9 @@ class NetworkReader {
     if (depth_ > kMaxNesting) {
       fail(ErrorCode::kLimitExceeded, "its bodies are nested beyond the limit of {}", kMaxNesting);
     }
-    for (const pugi::xml_node layer : element.child("layers").children("layer")) {
+    const auto layers = element.child("layers").children("layer");
+    formats::check_operator_count(std::distance(layers.begin(), layers.end()));
+    for (const pugi::xml_node layer : layers) {
       stop_.check();
       with_context([&] { read_layer(layer); },
                    [&] { return fmt::format("layer '{}'", layer.attribute("name").value()); });

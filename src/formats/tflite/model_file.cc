@@ -6,6 +6,7 @@
 #include "base/narrow.h"
 #include "base/packed_strings.h"
 #include "formats/element_type.h"
+#include "formats/node_limit.h"
 #include "formats/tflite/builtin_names.h"
 #include "formats/tflite/sparse_tensor.h"
 #include "graph/elements.h"
@@ -90,6 +91,7 @@ ModelFile::ModelFile(const ModelBytes& model)
     external_buffers_.emplace(buffer->id(), buffer);
   }
   for (const schema::Subgraph* subgraph : tables(root_->subgraphs())) {
+    formats::check_operator_count(length(subgraph->operators()));
     for (const schema::Tensor* tensor : tables(subgraph->tensors())) {
       if (blocks_of(*tensor) != nullptr) block_owners_.emplace(tensor, subgraph);
     }

@@ -25,6 +25,7 @@ class ModelFile {
 
   /// For a reading that none of the functions below does. See ReadBudget.
   void charge(std::size_t bytes) { budget_.charge(bytes); }
+  void charge_dense(std::size_t bytes) { budget_.charge_dense(bytes); }
   std::string string(const flatbuffers::String* string);
   Integers integers(const flatbuffers::Vector<std::int32_t>* list);
   template <typename Table>

@@ -97,10 +97,8 @@ void fill_dense(std::span<const Level> levels, std::int64_t entry, std::int64_t 
 
 Tensor densify(ModelFile& file, const schema::Sparsity& sparsity, DType dtype, const Shape& shape,
                std::span<const std::byte> stored) {
-  // A dense tensor may be this many times what the file could otherwise make the importer read.
-  constexpr std::int64_t kMostGrowth = 16;
   formats::support(dtype != DType::kString, "sparse strings");
-  file.charge(byte_count(dtype, shape) / kMostGrowth);
+  file.charge_dense(byte_count(dtype, shape));
   Tensor dense(dtype, shape);
   if (dense.size() == 0) return dense;
   const Tensor values =

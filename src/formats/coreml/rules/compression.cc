@@ -14,6 +14,11 @@ namespace {
 
 using Parameters = std::optional<Tensor>;
 
+/// Any number of operations may expand the same constant, so each is charged before it allocates.
+void charge(Operator& op, DType dtype, const Shape& shape) {
+  op.scope().place().file->budget().charge_dense(byte_count(dtype, shape));
+}
+
 /// The elements of a constant argument, in the type that the file has for them.
 Tensor stored(Operator& op, std::string_view name) {
   const Value* x = op.input(name);
@@ -24,6 +29,7 @@ Tensor stored(Operator& op, std::string_view name) {
           name);
   const Tensor& data = *x->constant();
   if (!x->type().is_quantized()) return data;
+  charge(op, DType::kFloat32, data.shape());
   Tensor reals = allocate_tensor(DType::kFloat32, data.shape());
   const Reader reader(data, x->encoding().quantization.get());
   const std::span<float> out = reals.mutable_values<float>();
@@ -79,8 +85,9 @@ void check_linear(const Linear& linear, const Shape& shape) {
           "its offsets do not have the shape of its scales");
 }
 
-Tensor expand_linear(const Tensor& data, const Linear& linear, const Stop& stop) {
+Tensor expand_linear(Operator& op, const Tensor& data, const Linear& linear) {
   check_linear(linear, data.shape());
+  charge(op, DType::kFloat32, data.shape());
   BlockWalk blocks(data.shape(), linear.scales.shape());
   const Tensor offset_data = linear.offsets.value_or(Tensor(DType::kInt8, linear.scales.shape()));
   const Reader steps(data);
@@ -88,7 +95,7 @@ Tensor expand_linear(const Tensor& data, const Linear& linear, const Stop& stop)
   const Reader offsets(offset_data);
   Tensor reals = allocate_tensor(DType::kFloat32, data.shape());
   const std::span<float> out = reals.mutable_values<float>();
-  for_each_index(steps.size(), stop, [&](std::int64_t i) {
+  for_each_index(steps.size(), op.scope().stop(), [&](std::int64_t i) {
     const std::int64_t block = blocks.next();
     out[i] = static_cast<float>((steps.real(i) - offsets.real(block)) * scales.real(block));
   });
@@ -99,7 +106,7 @@ Value* dequantized_weights(Operator& op, const Tensor& data, const Linear& linea
   Builder& builder = op.builder();
   check_linear(linear, data.shape());
   std::optional<Quantization> quantization = as_quantization(linear, data.dtype(), data.shape());
-  if (!quantization) return builder.constant(expand_linear(data, linear, op.scope().stop()));
+  if (!quantization) return builder.constant(expand_linear(op, data, linear));
   const Encoding encoding = Encoding::quantized(data.dtype(), std::move(*quantization));
   return builder.add(ops::Dequantize{}, {builder.constant(data, encoding.quantization)});
 }
@@ -171,6 +178,7 @@ Tensor look_up(Operator& op, const Tensor& indices, const Tensor& table) {
     inner = ops::AxisSplit(shape, axis).inner;
     shape[axis] = (Dim(shape[axis]) * length).value();
   }
+  charge(op, table.dtype(), shape);
   Tensor dense = allocate_tensor(table.dtype(), shape);
   const std::size_t width = element_size(table.dtype());
   const std::byte* from = table.bytes().data();
@@ -218,12 +226,13 @@ std::int64_t count_set(const Tensor& mask) {
   return std::ssize(mask.bytes()) - std::ranges::count(mask.bytes(), std::byte{0});
 }
 
-Tensor densify(const Tensor& nonzeros, const Tensor& mask, const Stop& stop) {
+Tensor densify(Operator& op, const Tensor& nonzeros, const Tensor& mask) {
   require(count_set(mask) == std::ssize(nonzeros), "its mask has {} places for {} elements",
           count_set(mask), nonzeros.size());
+  charge(op, nonzeros.dtype(), mask.shape());
   Tensor dense(nonzeros.dtype(), mask.shape());
   std::int64_t next = 0;
-  for_each_set(mask, stop,
+  for_each_set(mask, op.scope().stop(),
                [&](std::int64_t place) { copy_elements(nonzeros, next++, dense, place, 1); });
   return dense;
 }
@@ -238,23 +247,21 @@ Values sparse_results(Operator& op, const Tensor& dense, const Tensor& mask) {
 }
 
 Results sparse_to_dense(Operator& op) {
-  return op.scope().constant(
-      densify(stored(op, "nonzero_data"), codes_in(op, "mask", 1), op.scope().stop()));
+  return op.scope().constant(densify(op, stored(op, "nonzero_data"), codes_in(op, "mask", 1)));
 }
 
 Results lut_to_sparse(Operator& op) {
   const Tensor mask = stored(op, "indices_mask");
-  const Tensor indices = densify(stored(op, "indices_nonzero_data"), mask, op.scope().stop());
+  const Tensor indices = densify(op, stored(op, "indices_nonzero_data"), mask);
   const Tensor dense = look_up(op, indices, stored(op, "lut"));
   support(dense.shape() == mask.shape(), "a table of vectors");
   return sparse_results(op, dense, mask);
 }
 
 Results sparse_shift_scale(Operator& op) {
-  const Stop& stop = op.scope().stop();
   const Tensor mask = stored(op, "data_mask");
-  const Tensor data = densify(stored(op, "nonzero_data"), mask, stop);
-  return sparse_results(op, expand_linear(data, read_blocks(op), stop), mask);
+  const Tensor data = densify(op, stored(op, "nonzero_data"), mask);
+  return sparse_results(op, expand_linear(op, data, read_blocks(op)), mask);
 }
 
 Results constexpr_cast(Operator& op) {
