@@ -37,6 +37,8 @@ enum class ErrorCode {
   kStateMismatch = 25,       ///< Saved state belongs to another model.
   kNotFinite = 26,           ///< RunOptions::check_finite found a NaN or an infinity.
   kClosed = 27,              ///< Work was given to something that has been closed.
+  kDeviceUnavailable = 28,   ///< The device that was asked for is missing, or cannot be opened.
+  kDeviceLost = 29,          ///< The device has stopped working. Load the model again.
 };
 
 /// The code in lower case, such as "invalid_model".

@@ -24,8 +24,9 @@ struct StepInfo {
   std::vector<std::string> supported_devices = {"cpu"};
   std::vector<TensorType> inputs = {};  ///< Weights too, in the layout that the kernel takes.
   std::vector<TensorType> outputs = {};
-  std::int64_t flops = 0;  ///< A multiply-add counts as two.
-  std::int64_t bytes = 0;  ///< Of its inputs and outputs.
+  std::int64_t flops = 0;   ///< A multiply-add counts as two.
+  std::int64_t bytes = 0;   ///< Of its inputs and outputs.
+  std::string reason = {};  ///< Why it ran on the CPU, if a GPU was asked for.
 };
 
 /// A stretch of one thread's time. It starts at `begin` after the epoch of

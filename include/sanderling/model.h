@@ -35,11 +35,17 @@ struct FileBytes {
 struct LoadOptions {
   /// The most threads that one run uses, the caller's included. 0 means all of the process's pool.
   int threads = 0;
-  /// The arithmetic of float operators: "f32", or "bf16", which lets convolutions and matrix
-  /// products round their operands to bfloat16 where the processor is faster that way.
+  /// The arithmetic of float operators: "f32"; "bf16", which lets convolutions and matrix products
+  /// round their operands to bfloat16 where the processor is faster that way; or "f16", which does
+  /// the same with float16 on a GPU.
   std::string precision = "f32";
-  /// Only "cpu" exists.
+  /// "cpu", "vulkan" or one such as "vulkan:1". What a GPU cannot run stays on the CPU. See
+  /// devices.h.
   std::string device = "cpu";
+  /// Reorders operators so that a GPU gets as few partitions as can be. False keeps their order.
+  bool clustering = true;
+  /// Gives a GPU even the partitions that are too small to repay their transfers.
+  bool offload_small = false;
   /// False runs the graph as imported, on the slow reference operators.
   bool optimize = true;
   /// Treats subnormal floats as zero during a run, since they slow some processors greatly.

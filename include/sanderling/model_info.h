@@ -63,6 +63,9 @@ struct PlanStep {
   DType dtype = DType::kFloat32;     ///< Of its first output.
   Shape shape;                       ///< Of its first output; -1 where only a run can tell.
   std::int64_t flops = 0;            ///< A multiply-add counts as two.
+  std::string device = "cpu";        ///< Or one such as "vulkan:0".
+  int partition = -1;                ///< On a GPU, which stretch of steps it is in, counted from 0.
+  std::string reason = {};           ///< Why it stays on the CPU, if a GPU was asked for.
 };
 
 struct Plan {

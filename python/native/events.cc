@@ -85,7 +85,7 @@ nb::object to_python(const StepInfo& step) {
       "sources"_a = tuple_of(step.sources, [](const auto& source) { return to_python(source); }),
       "device"_a = step.device, "supported_devices"_a = nb::tuple(nb::cast(step.supported_devices)),
       "inputs"_a = tuple_of(step.inputs, to_type), "outputs"_a = tuple_of(step.outputs, to_type),
-      "flops"_a = step.flops, "bytes"_a = step.bytes);
+      "flops"_a = step.flops, "bytes"_a = step.bytes, "reason"_a = step.reason);
 }
 
 nb::object to_python(const ThreadSpan& span) {

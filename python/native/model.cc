@@ -1,4 +1,5 @@
 #include <sanderling/cache.h>
+#include <sanderling/devices.h>
 #include <sanderling/model.h>
 
 #include <list>
@@ -44,12 +45,24 @@ nb::object plan(const Model& model, nb::handle signature, nb::handle shapes) {
   const Plan plan = without_gil([&] { return model.plan(key, sizes); });
   nb::list steps;
   for (const PlanStep& step : plan.steps) {
-    steps.append(
-        public_class("PlanStep")("kernel"_a = step.kernel, "reference"_a = step.reference,
-                                 "sources"_a = step.sources, "dtype"_a = to_python(step.dtype),
-                                 "shape"_a = to_python(step.shape), "flops"_a = step.flops));
+    steps.append(public_class("PlanStep")(
+        "kernel"_a = step.kernel, "reference"_a = step.reference, "sources"_a = step.sources,
+        "dtype"_a = to_python(step.dtype), "shape"_a = to_python(step.shape),
+        "flops"_a = step.flops, "device"_a = step.device,
+        "partition"_a = step.partition < 0 ? nb::none() : nb::cast(step.partition),
+        "reason"_a = step.reason));
   }
   return public_class("Plan")("instruction_set"_a = plan.instruction_set, "steps"_a = steps);
+}
+
+nb::list list_devices() {
+  nb::list found;
+  for (const DeviceInfo& device : without_gil(devices)) {
+    found.append(public_class("DeviceInfo")(
+        "name"_a = device.name, "description"_a = device.description, "kind"_a = device.kind,
+        "precisions"_a = device.precisions, "memory_bytes"_a = device.memory_bytes));
+  }
+  return found;
 }
 
 Model load_model(nb::handle source, const nb::tuple& stopping, const nb::kwargs& given) {
@@ -57,6 +70,8 @@ Model load_model(nb::handle source, const nb::tuple& stopping, const nb::kwargs&
   options.threads = argument<int>(given["threads"], "threads", "a number of threads");
   options.precision = argument<std::string>(given["precision"], "precision", "a string");
   options.device = argument<std::string>(given["device"], "device", "a string");
+  options.clustering = argument<bool>(given["clustering"], "clustering", "True or False");
+  options.offload_small = argument<bool>(given["offload_small"], "offload_small", "True or False");
   options.optimize = argument<bool>(given["optimize"], "optimize", "True or False");
   options.flush_subnormals =
       argument<bool>(given["flush_subnormals"], "flush_subnormals", "True or False");
@@ -110,6 +125,7 @@ void bind_model(nb::module_& module) {
       .def("operator_counts", &Model::operator_counts)
       .def("plan", plan, nb::arg().none(), nb::arg());
   module.def("load", load_model, nb::arg().none(), nb::arg(), "options"_a);
+  module.def("devices", list_devices);
   module.def("list_cache", cache_entries<list_cache>, nb::arg().none());
   module.def("clear_cache", cache_entries<clear_cache>, nb::arg().none());
 }

@@ -19,6 +19,7 @@ from sanderling._classifier import Classifier
 from sanderling._classifier_stream import ClassifierStream
 from sanderling._comparison import Comparison, diff
 from sanderling._custom_operator import CustomOperator, OperatorCall, OperatorNode, TensorType
+from sanderling._devices import DeviceInfo, devices
 from sanderling._diff import (
     Diff,
     Distance,
@@ -70,6 +71,7 @@ __all__ = [
     "Confusion",
     "CustomOperator",
     "DeadlineExceeded",
+    "DeviceInfo",
     "Diff",
     "Distance",
     "Divergence",
@@ -123,6 +125,7 @@ __all__ = [
     "TimelineEntry",
     "Timing",
     "clear_cache",
+    "devices",
     "diff",
     "list_cache",
     "load",

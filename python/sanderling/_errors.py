@@ -33,6 +33,8 @@ class ErrorCode(enum.StrEnum):
     STATE_MISMATCH = enum.auto()
     NOT_FINITE = enum.auto()
     CLOSED = enum.auto()
+    DEVICE_UNAVAILABLE = enum.auto()
+    DEVICE_LOST = enum.auto()
 
 
 class Error(Exception):

@@ -46,6 +46,8 @@ class StepInfo:
     """A multiply-add counts as two."""
     bytes: int
     """Of its inputs and outputs."""
+    reason: str
+    """Why it ran on the CPU, if a GPU was asked for."""
 
 
 @dataclass(frozen=True, kw_only=True)

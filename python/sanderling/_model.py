@@ -122,6 +122,8 @@ def load(
     threads: int = 0,
     precision: str = "f32",
     device: str = "cpu",
+    clustering: bool = True,
+    offload_small: bool = False,
     optimize: bool = True,
     flush_subnormals: bool = True,
     save_memory: bool = False,
@@ -143,9 +145,12 @@ def load(
         source: The path of a file or an .mlpackage folder; or a file's bytes, which are copied. A
             file is mapped, so do not rewrite it in place while the Model lives.
         threads: The most threads that one run uses. 0 means all that the process may use.
-        precision: "f32", or "bf16", which lets convolutions and matrix products round their
-            operands to bfloat16 where the processor is faster that way.
-        device: Only "cpu" exists.
+        precision: "f32"; "bf16", which lets convolutions and matrix products round their
+            operands to bfloat16 where the processor is faster that way; or "f16", which does the
+            same with float16 on a GPU.
+        device: "cpu", "vulkan" or one such as "vulkan:1". What a GPU cannot run stays on the CPU.
+        clustering: Reorders operators so that a GPU gets as few partitions as can be.
+        offload_small: Gives a GPU even the partitions that are too small to repay their transfers.
         optimize: False runs the graph as imported, on the slow reference operators.
         flush_subnormals: Treats subnormal floats as zero during a run.
         save_memory: Does without the larger weights that make 3 by 3 convolutions faster.
@@ -172,6 +177,8 @@ def load(
         threads=threads,
         precision=precision,
         device=device,
+        clustering=clustering,
+        offload_small=offload_small,
         optimize=optimize,
         flush_subnormals=flush_subnormals,
         save_memory=save_memory,

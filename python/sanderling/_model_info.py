@@ -85,6 +85,11 @@ class PlanStep:
     shape: tuple[int, ...]
     flops: int
     """A multiply-add counts as two."""
+    device: str
+    partition: int | None
+    """On a GPU, which stretch of steps it is in, counted from 0."""
+    reason: str
+    """Why it stays on the CPU, if a GPU was asked for."""
 
 
 @dataclass(frozen=True, kw_only=True)

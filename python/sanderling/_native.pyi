@@ -5,6 +5,7 @@ from typing import TypeAlias
 from sanderling import _diff, _profile
 from sanderling._arrays import Array, Packed
 from sanderling._classified import FolderSummary, FrameResult, Prediction
+from sanderling._devices import DeviceInfo
 from sanderling._model_info import CacheEntry, MemoryUsage, Metadata, Plan, Signature, TensorInfo
 from sanderling._processing import Recipe
 from sanderling._stage import PipelinePort, PipelineStatistics
@@ -164,5 +165,6 @@ def split_model(model: object, stopping: _Stopping, /, **options: object) -> Pip
 def make_pipeline(
     source: object, functions: object, trace: object, stopping: _Stopping, /
 ) -> Pipeline: ...
+def devices() -> list[DeviceInfo]: ...
 def list_cache(folder: object, /) -> list[CacheEntry]: ...
 def clear_cache(folder: object, /) -> list[CacheEntry]: ...

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -29,8 +30,11 @@ struct StepMemory {
   std::int64_t output_pitch = 0;
   /// Whether the scratch is as this thread left it after the tile before this one.
   bool follows = false;
-  /// If not null, a chain adds to these the nanoseconds that this thread spends in each link.
+  /// If not null, a chain adds to these the nanoseconds that this thread spends in each link, and a
+  /// device those that it spends in each step.
   std::int64_t* link_times = nullptr;
+  /// Where a Task that drives a device keeps what the Session's others may use too.
+  std::shared_ptr<void>* device_memory = nullptr;
 
   template <typename T>
   const T* input(int index) const {
@@ -59,6 +63,12 @@ struct RowWork {
   std::optional<Window> window = {};
 };
 
+/// What a device does for one step. Only its own back end looks further.
+struct DeviceWork {
+  virtual ~DeviceWork() = default;
+  std::vector<int> operands;  ///< Those that it needs from the run.
+};
+
 struct Task {
   std::int64_t tiles = 1;  ///< Each takes about 100 microseconds at most.
   /// Neither throws nor allocates.
@@ -71,6 +81,10 @@ struct Task {
   /// Set if the output is a copy of the bytes this far into operand 0, which may then stand for it.
   std::optional<std::int64_t> view_offset = {};
   bool takes_pitch = false;  ///< Whether it heeds StepMemory::output_pitch.
+  /// If set, the Task cannot run until DeviceBackend::join() has taken it in.
+  std::shared_ptr<const DeviceWork> device_work = nullptr;
+  /// Its one tile runs on the caller's thread, asks the Stop between submissions, and may throw.
+  bool drives_device = false;
 };
 
 /// A node's operands and result with real shapes. The result is not empty.

@@ -43,6 +43,8 @@ std::string_view to_string(ErrorCode code) {
     case ErrorCode::kStateMismatch: return "state_mismatch";
     case ErrorCode::kNotFinite: return "not_finite";
     case ErrorCode::kClosed: return "closed";
+    case ErrorCode::kDeviceUnavailable: return "device_unavailable";
+    case ErrorCode::kDeviceLost: return "device_lost";
   }
   return "unknown";
 }

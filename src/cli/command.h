@@ -57,6 +57,7 @@ std::unique_ptr<Command> make_diff();
 std::unique_ptr<Command> make_pipeline_run();
 std::unique_ptr<Command> make_pipeline_split();
 std::unique_ptr<Command> make_cache();
+std::unique_ptr<Command> make_devices();
 
 /// Returns the command to run, or null after printing the help or the version. Throws Error.
 Command* parse_command_line(std::span<const std::unique_ptr<Command>> commands, int argc,

@@ -24,6 +24,9 @@ std::vector<Argument> SideArguments::around(std::vector<Argument> own) {
         {"--signature" + suffix, &side->signature, "KEY", "--signature, for that model alone"});
     all.push_back({"--debug-symbols" + suffix, &side->debug_symbols, "FILE.json",
                    "--debug-symbols, for that model alone"});
+    all.push_back({"--device" + suffix, &side->device, "NAME", "--device, for that model alone"});
+    all.push_back(
+        {"--precision" + suffix, &side->precision, "NAME", "--precision, for that model alone"});
     all = side->preprocess.after(std::move(all), suffix);
   }
   return all;
@@ -40,6 +43,7 @@ std::vector<Side> SideArguments::load(bool takes_pixels) const {
   for (const Own* own : {&a_, &b_}) {
     takes_pixels |= own->preprocess.parse_over(preprocess_) != Preprocess();
     const bool has_options = !own->signature.empty() || !own->debug_symbols.empty() ||
+                             !own->device.empty() || !own->precision.empty() ||
                              own->preprocess.parse() != Preprocess();
     if (has_options && b_.path.empty()) refuse("options that end in -a or -b need two models");
     if (has_options && is_npz(own->path))
@@ -57,6 +61,8 @@ Side SideArguments::load_side(char letter, const Own& own, bool takes_pixels) co
   ModelArguments arguments = shared_;
   arguments.path = own.path;
   if (!own.debug_symbols.empty()) arguments.debug_symbols = own.debug_symbols;
+  if (!own.device.empty()) arguments.options.device = own.device;
+  if (!own.precision.empty()) arguments.options.precision = own.precision;
   if (takes_pixels) arguments.options.preprocess = own.preprocess.parse_over(preprocess_);
   return {letter, arguments.load(), own.signature.empty() ? signature_ : own.signature};
 }

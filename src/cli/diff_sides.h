@@ -41,6 +41,8 @@ class SideArguments {
     std::string path;
     std::string signature;
     std::string debug_symbols;
+    std::string device;
+    std::string precision;
     PreprocessArguments preprocess;
   };
 

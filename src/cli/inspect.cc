@@ -73,15 +73,27 @@ void print_variables(const std::vector<TensorInfo>& variables) {
   print_table("<<<<", rows);
 }
 
-void print_plan(const Plan& plan) {
-  print(fmt::format("\nPlan for {}\n", plan.instruction_set));
-  Rows rows = {{"", "step", "kernel", "output", "FLOPs", "operators"}};
+int partition_count(const Plan& plan) {
+  int count = 0;
+  for (const PlanStep& step : plan.steps) count = std::max(count, step.partition + 1);
+  return count;
+}
+
+void print_plan(const Plan& plan, const std::string& device) {
+  const bool has_gpu = device != "cpu";
+  print(fmt::format("\nPlan for {}{}\n", has_gpu ? device + " and " : "", plan.instruction_set));
+  Rows rows = {{"", "step", "device", "kernel", "output", "FLOPs", "operators"}};
   for (const PlanStep& step : plan.steps) {
-    rows.push_back({step.reference ? "!" : "", std::to_string(rows.size() - 1), step.kernel,
-                    type_text(step.dtype, step.shape), flops_text(step.flops),
+    rows.push_back({step.reference ? "!" : "", std::to_string(rows.size() - 1), step.device,
+                    step.kernel, type_text(step.dtype, step.shape), flops_text(step.flops),
                     fmt::format("{}", fmt::join(step.sources, ", "))});
+    if (!step.reason.empty()) rows.back().back() += fmt::format(" ({})", step.reason);
   }
-  print_table("<><<><", rows);
+  if (!has_gpu) {
+    for (std::vector<std::string>& row : rows) row.erase(row.begin() + 2);
+  }
+  print_table(has_gpu ? "<><<<><" : "<><<><", rows);
+  if (has_gpu) print(fmt::format("  Partitions on {}: {}\n", device, partition_count(plan)));
   const auto slow = std::ranges::count(plan.steps, true, &PlanStep::reference);
   print(slow == 0
             ? "  Every step has a tuned kernel or needs none.\n"
@@ -140,9 +152,14 @@ Json plan_json(const Plan& plan) {
                      {"sources", step.sources},
                      {"dtype", to_string(step.dtype)},
                      {"shape", step.shape},
-                     {"flops", step.flops}});
+                     {"flops", step.flops},
+                     {"device", step.device},
+                     {"partition", step.partition >= 0 ? Json(step.partition) : Json()},
+                     {"reason", step.reason}});
   }
-  return {{"instruction_set", plan.instruction_set}, {"steps", steps}};
+  return {{"instruction_set", plan.instruction_set},
+          {"partitions", partition_count(plan)},
+          {"steps", steps}};
 }
 
 Json metadata_json(const Metadata& metadata) {
@@ -223,7 +240,7 @@ class Inspect : public Command {
     print(fmt::format("{} ({})\n", printable(model_.path), model.format()));
     for (const Report& report : reports) {
       print_signature(report);
-      if (wants_plan_ && report.plan) print_plan(*report.plan);
+      if (wants_plan_ && report.plan) print_plan(*report.plan, model_.options.device);
     }
     print_variables(model.session().variables());
     print_operators(model);

@@ -15,7 +15,8 @@ ExitStatus run_command_line(int argc, const char* const* argv) {
   try {
     const std::array commands = {make_classify(),     make_inspect(),        make_run(),
                                  make_bench(),        make_profile(),        make_diff(),
-                                 make_pipeline_run(), make_pipeline_split(), make_cache()};
+                                 make_pipeline_run(), make_pipeline_split(), make_cache(),
+                                 make_devices()};
     Command* command = parse_command_line(commands, argc, argv);
     return command ? command->run() : ExitStatus::kDone;
   } catch (const Error& error) {

@@ -19,8 +19,11 @@ std::vector<Argument> ModelArguments::around(std::vector<Argument> own) {
       {{"--timeout", &timeout, "TIME", "Stop loading, or a run, that takes longer: 50ms, 2s"},
        {"--threads", &threads, "N", "The most threads to use (default: all processors)"},
        {"--precision", &options.precision, "NAME",
-        "The arithmetic of float operators: f32, or bf16"},
-       {"--device", &options.device, "NAME", "Where the model runs: cpu"},
+        "The arithmetic of float operators: f32, bf16, or on a GPU f16"},
+       {"--device", &options.device, "NAME",
+        "Where the model runs: cpu, vulkan, or one such as vulkan:1"},
+       {"--no-clustering", &no_clustering, "", "Keep the operators' order when a GPU takes some"},
+       {"--offload-small", &options.offload_small, "", "Give a GPU even the smallest partitions"},
        {"--cache", &cache_folder, "FOLDER",
         "Keep packed weights there (default: $SANDERLING_CACHE, or none)"},
        {"--cache-limit", &cache_limit, "SIZE", "The most that the cache holds (default: 10GiB)"},
@@ -38,6 +41,7 @@ Model ModelArguments::load() const {
   LoadOptions chosen = options;
   chosen.threads = threads.value_or(0);
   chosen.optimize = !no_optimize;
+  chosen.clustering = !no_clustering;
   chosen.cache_folder = cache_folder_or_default(cache_folder);
   if (!cache_limit.empty()) chosen.cache_limit = parse_size("--cache-limit", cache_limit);
   chosen.debug_symbols = debug_symbols;

@@ -18,6 +18,7 @@ struct ModelArguments {
   std::optional<int> threads;
   LoadOptions options;
   bool no_optimize = false;
+  bool no_clustering = false;
   bool json = false;
   std::string timeout;
   std::string cache_folder;

@@ -56,7 +56,7 @@ class PipelineRun : public Command {
              {"--timeout", &timeout_, "TIME", "Stop an item that is inside longer: 50ms, 2s"},
              {"--threads", &threads_, "N", "For each replica of every model"},
              {"--precision", &precision_, "NAME", "For every model: f32, or bf16"},
-             {"--device", &device_, "NAME", "For every model: cpu"},
+             {"--device", &device_, "NAME", "For every model: cpu, or vulkan"},
              {"--cache", &cache_folder_, "FOLDER",
               "Keep packed weights there (default: $SANDERLING_CACHE)"},
              {"--json", &json_, "", "Print JSON"}}),

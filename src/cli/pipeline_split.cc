@@ -24,7 +24,7 @@ class PipelineSplit : public Command {
              inputs_.signature_argument(),
              inputs_.shape_argument(),
              {"--precision", &options_.load.precision, "NAME", "For the stages: f32, or bf16"},
-             {"--device", &options_.load.device, "NAME", "For the stages: cpu"},
+             {"--device", &options_.load.device, "NAME", "For the stages: cpu, or vulkan"},
              {"--threads", &threads_, "N", "For each stage (default: a fair share)"},
              {"--json", &json_, "", "Print JSON"}},
             {"resnet50.onnx --stages 2 --output parts/",

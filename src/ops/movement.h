@@ -89,6 +89,10 @@ struct Pad {
   };
   Mode mode = Mode::kConstant;
 
+  /// Along one axis, the place in x that an output position copies, or -1 for the padding element.
+  std::int64_t source(std::int64_t position, std::int64_t length, std::int64_t before,
+                      std::int64_t after) const;
+
   void infer(InferContext& context) const;
   void reference(EvalContext& context) const;
 };

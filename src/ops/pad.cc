@@ -36,6 +36,15 @@ Dim kept_size(const Dim& size, const Dim& before, const Dim& after) {
 
 }  // namespace
 
+std::int64_t Pad::source(std::int64_t position, std::int64_t length, std::int64_t before,
+                         std::int64_t after) const {
+  const std::int64_t cut = std::max<std::int64_t>(-before, 0);
+  const std::int64_t kept = length - cut + std::min<std::int64_t>(after, 0);
+  position -= before + cut;
+  if (mode != Mode::kConstant) position = fold_position(mode, position, kept);
+  return position >= 0 && position < kept ? cut + position : -1;
+}
+
 void Pad::infer(InferContext& context) const {
   const Type& x = context.input(0);
   const Dims pads = context.list(1);
@@ -74,13 +83,10 @@ void Pad::reference(EvalContext& context) const {
     std::int64_t offset = 0;
     bool inside = true;
     for (std::size_t axis = 0; axis < rank && inside; ++axis) {
-      const std::int64_t cut = std::max<std::int64_t>(-pads[axis], 0);
-      const std::int64_t kept =
-          x.shape()[axis] - cut + std::min<std::int64_t>(pads[rank + axis], 0);
-      std::int64_t position = index[axis] - pads[axis] - cut;
-      if (mode != Mode::kConstant) position = fold_position(mode, position, kept);
-      inside = position >= 0 && position < kept;
-      if (inside) offset += (cut + position) * strides[axis];
+      const std::int64_t place =
+          source(index[axis], x.shape()[axis], pads[axis], pads[rank + axis]);
+      inside = place >= 0;
+      if (inside) offset += place * strides[axis];
     }
     copy_polling(context, inside ? x : padding, inside ? offset : 0, i, 1);
   }

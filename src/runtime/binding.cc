@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <deque>
 
+#include "backends/memory_plan.h"
 #include "base/buffer.h"
 #include "base/checked.h"
 #include "graph/infer.h"
 #include "runtime/join_steps.h"
-#include "runtime/memory_plan.h"
 
 namespace sanderling {
 namespace {
@@ -67,9 +67,10 @@ class Binder {
 
   int end() const { return binding_.end; }
 
-  Binding finish() && {
+  Binding finish(const Stop& stop) && {
     find_outgoing();
     binding_.keeps_values = options_.keeps_values;
+    join_device_steps(binding_, program_, stop);
     if (!options_.keeps_values) {
       slice_in_place(binding_);
       concatenate_in_place(binding_);
@@ -284,7 +285,7 @@ Binding make_binding(const Program& program, int begin, std::span<const Tensor> 
     stop.check();
     if (!with_context([&] { return binder.extend(); }, name)) break;
   }
-  return std::move(binder).finish();
+  return std::move(binder).finish(stop);
 }
 
 }  // namespace sanderling

@@ -61,7 +61,11 @@ struct BoundStep {
   std::int64_t output_pitch = 0;            ///< See StepMemory.
   std::vector<const Value*> expiring = {};  ///< Live values that it is the last to need.
   int instruction = 0;                      ///< That of `node`.
-  std::vector<int> links = {};              ///< For a chain, the instructions of its steps.
+  std::vector<int> links =
+      {};  ///< For a chain or a device's stretch, the instructions of its steps.
+
+  bool drives_device() const { return task && task->drives_device; }
+  bool has_tiles() const { return task && !task->drives_device; }
 };
 
 struct Binding {

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "runtime/cache/lookup.h"
+#include "runtime/devices.h"
 #include "runtime/model_state.h"
 #include "runtime/signature.h"
 
@@ -32,10 +33,19 @@ std::vector<std::span<const std::byte>> files_of(const Model::State& state,
 
 }  // namespace
 
+void compile_programs(Model::State& state, Packer& packer, const Stop& stop) {
+  for (const EntryPoint& entry_point : state.imported.entry_points)
+    state.programs.push_back(state.compiler.compile(*entry_point.graph, packer, stop));
+  state.resized.resize(state.programs.size());
+  for (const auto& initializer : state.imported.initializers)
+    state.initializers.push_back(state.compiler.compile(*initializer, packer, stop));
+}
+
 Model compile_model(ModelSource source, ImportedModel imported, const LoadOptions& options,
                     const Stop& stop) {
   const std::shared_ptr<Model::State> state(new Model::State{
-      std::move(source), std::move(imported), Compiler(options, kernels::choose_instruction_set()),
+      std::move(source), std::move(imported),
+      Compiler(options, kernels::choose_instruction_set(), open_device(options, stop)),
       choose_workers(options.threads), options.flush_subnormals,
       DebugSymbols(options.debug_symbols)});
   const auto release_pages = [&] {
@@ -45,14 +55,9 @@ Model compile_model(ModelSource source, ImportedModel imported, const LoadOption
                        state->workers, stop);
   release_pages();
   Packer packer(lookup.read(), release_pages);
-  for (const EntryPoint& entry_point : state->imported.entry_points) {
+  for (const EntryPoint& entry_point : state->imported.entry_points)
     state->signatures.push_back(describe_signature(entry_point));
-    state->programs.push_back(state->compiler.compile(*entry_point.graph, packer, stop));
-  }
-  state->resized.resize(state->programs.size());
-  for (const auto& initializer : state->imported.initializers) {
-    state->initializers.push_back(state->compiler.compile(*initializer, packer, stop));
-  }
+  compile_programs(*state, packer, stop);
   release_pages();
   state->cache_use = lookup.finish(packer.blobs(), state->source.name);
   stop.check();

@@ -2,26 +2,36 @@
 
 #include <thread>
 
-#include "backends/cpu/lower.h"
 #include "passes/optimize.h"
 
 namespace sanderling {
 
+Compiler::Compiler(const LoadOptions& options, kernels::InstructionSet instruction_set,
+                   std::shared_ptr<const DeviceBackend> device)
+    : cpu_{instruction_set, options.optimize, options.save_memory, options.precision == "bf16"},
+      device_(std::move(device)),
+      partitioning_{options.clustering, options.offload_small} {
+  if (options.precision == "bf16") operand_type_ = DType::kBFloat16;
+  if (options.precision == "f16") operand_type_ = DType::kFloat16;
+}
+
 Compiler Compiler::for_reference() const {
   Compiler reference = *this;
-  reference.optimize_ = false;
+  reference.cpu_.optimize = false;
+  reference.device_ = nullptr;
   return reference;
+}
+
+Compiler Compiler::for_parts() const {
+  Compiler parts = *this;
+  parts.partitioning_.offload_small = true;
+  return parts;
 }
 
 Program Compiler::compile(const Graph& imported, Packer& packer, const Stop& stop) const {
   const std::shared_ptr<Graph> graph = clone(imported);
-  if (optimize_) passes::optimize(*graph, stop);
-  const Lowering lower = [&](const Node& node) {
-    return optimize_
-               ? cpu::lower(node, {instruction_set_, stop, packer, save_memory_, allows_bfloat16_})
-               : Step();
-  };
-  return sanderling::compile(graph, lower, stop);
+  if (cpu_.optimize) passes::optimize(*graph, stop);
+  return sanderling::compile(graph, {cpu::CpuBackend(cpu_), device_, partitioning_}, packer, stop);
 }
 
 std::unique_lock<std::mutex> Compiler::lock(const Stop& stop) const {

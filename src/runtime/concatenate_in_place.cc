@@ -15,7 +15,7 @@ class Placer {
       for (const int input : step.inputs) {
         if (input >= 0) ++reads_[binding.slots[input].root];
       }
-      if (step.task && step.outputs.size() == 1) writers_[step.outputs[0]] = &step;
+      if (step.has_tiles() && step.outputs.size() == 1) writers_[step.outputs[0]] = &step;
     }
   }
 
@@ -65,7 +65,9 @@ class Placer {
   std::vector<BoundStep*> writers_;  // Null unless one task makes all of it, and nothing else.
 };
 
-bool is_concat(const BoundStep& step) { return step.task && step.node->op.as<ops::Concat>(); }
+bool is_concat(const BoundStep& step) {
+  return step.has_tiles() && step.node->op.as<ops::Concat>();
+}
 
 }  // namespace
 

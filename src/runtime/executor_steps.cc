@@ -87,7 +87,9 @@ void Executor::run_step(const Binding& binding, const BoundStep& step, std::byte
     allocate_outputs(binding, step);
     step.task ? run_task(binding, step, arena, stop) : run_reference(binding, step, stop);
   };
-  with_context(run, [&] { return describe(*program_.graph, *step.node); });
+  with_context(run, [&] {
+    return step.drives_device() ? program_.device->name() : describe(*program_.graph, *step.node);
+  });
 }
 
 void Executor::place_slots(const Binding& binding, std::byte* arena) {
@@ -125,6 +127,14 @@ void Executor::run_task(const Binding& binding, const BoundStep& step, std::byte
   std::byte* const* outputs = task_addresses_.data() + step.inputs.size();
   const Workers& workers = environment_.workers;
   Recorder* const timer = recorder();
+  if (step.drives_device()) {
+    return step.task->run(0,
+                          {.inputs = task_addresses_.data(),
+                           .stop = &stop,
+                           .outputs = outputs,
+                           .link_times = timer ? timer->device_times(step.links.size()) : nullptr,
+                           .device_memory = &environment_.memory->on_device()});
+  }
   const auto run_phase = [&](const Task& phase) {
     workers.pool->run(phase.tiles, workers.threads, stop, [&](const Turn& turn) {
       std::byte* scratch = arena + binding.arena_bytes + turn.slot * binding.scratch_bytes;

@@ -67,7 +67,10 @@ void Executor::run_watched_steps(const Binding& binding, std::byte* arena, const
   for (std::size_t index = 0; index < binding.steps.size(); ++index) {
     const BoundStep& step = binding.steps[index];
     run_step(binding, step, arena, stop);
-    if (recorder) recorder->end_step((*binding.cards)[index]);
+    if (recorder) {
+      const std::vector<StepCard>& cards = (*binding.cards)[index];
+      step.drives_device() ? recorder->end_device_step(cards) : recorder->end_step(cards);
+    }
     if (watch_->frame) std::ranges::for_each(step.outputs, offer);
     for (const Value* value : step.expiring) clear(live_[value->id]);
   }

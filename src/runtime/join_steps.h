@@ -6,6 +6,10 @@
 
 namespace sanderling {
 
+/// Makes one step of each stretch that a device runs. What passes between its steps stays there,
+/// unless the binding keeps values. It comes before the others, and is the only one that must.
+void join_device_steps(Binding& binding, const Program& program, const Stop& stop);
+
 /// Drops the copies of one stretch of a tensor, and lets their readers read it where it lies.
 void slice_in_place(Binding& binding);
 

@@ -9,6 +9,7 @@
 #include "formats/onnx/importer.h"
 #include "formats/openvino/importer.h"
 #include "formats/tflite/importer.h"
+#include "runtime/devices.h"
 #include "runtime/model_state.h"
 #include "runtime/processing.h"
 
@@ -115,16 +116,10 @@ void check_load_options(const LoadOptions& options) {
   if (options.threads < 0) {
     fail(ErrorCode::kInvalidArgument, "threads is {}; give a count, or 0 for all", options.threads);
   }
-  if (options.precision != "f32" && options.precision != "bf16") {
-    fail(ErrorCode::kInvalidArgument, "unknown precision '{}'; there are 'f32' and 'bf16'",
-         options.precision);
-  }
+  check_device_options(options);
   if (options.cache_limit <= 0) {
     fail(ErrorCode::kInvalidArgument, "cache_limit is {}; give a number of bytes above 0",
          options.cache_limit);
-  }
-  if (options.device != "cpu") {
-    fail(ErrorCode::kInvalidArgument, "unknown device '{}'; there is 'cpu'", options.device);
   }
   for (const auto& [type, custom] : options.custom_operators) {
     if (custom.shape_rule && custom.run) continue;

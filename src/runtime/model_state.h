@@ -52,6 +52,9 @@ struct [[gnu::visibility("hidden")]] Model::State {
 
 void check_load_options(const LoadOptions& options);
 
+/// Fills in the Programs, from the imported graphs.
+void compile_programs(Model::State& state, Packer& packer, const Stop& stop);
+
 /// Optimises and lowers what an importer made of the file.
 Model compile_model(ModelSource source, ImportedModel imported, const LoadOptions& options,
                     const Stop& stop);

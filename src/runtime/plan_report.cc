@@ -1,6 +1,7 @@
 #include "runtime/plan_report.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "graph/infer.h"
 #include "ops/cost.h"
@@ -46,14 +47,24 @@ PlanStep report_step(const Graph& graph, const Instruction& instruction,
   return step;
 }
 
+/// `partitions` counts those of the whole plan, since each region numbers its own.
 void report(const Program& program, std::span<const Shape> input_shapes,
-            std::vector<PlanStep>& steps) {
+            std::vector<PlanStep>& steps, int& partitions) {
   const std::vector<Fact> facts = infer_program(program, input_shapes);
+  int previous = -1;
   for (const Instruction& instruction : program.instructions) {
     const Node& node = *instruction.node;
-    steps.push_back(report_step(*program.graph, instruction, operand_facts(node, facts),
-                                node.outputs.empty() ? Fact() : facts[node.output()->id]));
-    for (const Program& region : instruction.regions) report(region, {}, steps);
+    PlanStep& step =
+        steps.emplace_back(report_step(*program.graph, instruction, operand_facts(node, facts),
+                                       node.outputs.empty() ? Fact() : facts[node.output()->id]));
+    const passes::Placement& placement = instruction.placement;
+    step.reason = placement.reason;
+    if (placement.partition >= 0) {
+      if (std::exchange(previous, placement.partition) != placement.partition) ++partitions;
+      step.device = program.device->name();
+      step.partition = partitions - 1;
+    }
+    for (const Program& region : instruction.regions) report(region, {}, steps, partitions);
   }
 }
 
@@ -97,7 +108,8 @@ std::vector<Fact> infer_program(const Program& program, std::span<const Shape> i
 
 std::vector<PlanStep> report_steps(const Program& program, std::span<const Shape> input_shapes) {
   std::vector<PlanStep> steps;
-  report(program, input_shapes, steps);
+  int partitions = 0;
+  report(program, input_shapes, steps, partitions);
   return steps;
 }
 

@@ -15,17 +15,30 @@ void settle(Tensor& data, const Stop& stop) {
   }
 }
 
+std::vector<passes::Placement> place_nodes(Graph& graph, const Backends& backends,
+                                           const Stop& stop) {
+  if (!backends.device) return std::vector<passes::Placement>(graph.nodes.size());
+  const auto refusal = [&](const Node& node) { return backends.device->refusal(node); };
+  return passes::partition(graph, refusal, backends.partitioning, stop);
+}
+
 }  // namespace
 
-Program compile(const std::shared_ptr<Graph>& graph, const Lowering& lower, const Stop& stop) {
-  Program program{graph, {}, std::vector<int>(graph->values.size(), -1)};
+Program compile(const std::shared_ptr<Graph>& graph, const Backends& backends, Packer& packer,
+                const Stop& stop) {
+  Program program{graph, {}, std::vector<int>(graph->values.size(), -1), backends.device};
+  std::vector<passes::Placement> placements = place_nodes(*graph, backends, stop);
   std::vector<int> packed_uses(graph->values.size());
   for (const Node& node : graph->nodes) {
     stop.check();
-    Instruction instruction{
-        &node, with_context([&] { return lower(node); }, [&] { return describe(*graph, node); })};
+    Instruction instruction{&node};
+    instruction.placement = std::move(placements[program.instructions.size()]);
+    const Backend& backend =
+        instruction.placement.runs_on_device() ? *backends.device : backends.host;
+    instruction.step = with_context([&] { return backend.lower(node, packer, stop); },
+                                    [&] { return describe(*graph, node); });
     for (const auto& region : node.regions) {
-      instruction.regions.push_back(compile(region, lower, stop));
+      instruction.regions.push_back(compile(region, backends, packer, stop));
     }
     if (node.op.as<ops::Deferred>()) instruction.variants = std::make_shared<Variants>();
     for (const int index : instruction.step.packed_inputs) {

@@ -73,6 +73,7 @@ void WorkingMemory::hand_over(Tensor& result, const Stop& stop) {
 
 void WorkingMemory::drop_idle() {
   if (!arena_is_leased_) arena_ = {};
+  on_device_ = nullptr;
   for (auto& [value, buffers] : dynamic_) buffers.drop_idle();
 }
 

@@ -65,6 +65,8 @@ class WorkingMemory {
   void drop_idle();
 
   const std::shared_ptr<MemoryBudget>& budget() const { return budget_; }
+  /// See StepMemory::device_memory. A run holds a share of its own, so this may go at any time.
+  std::shared_ptr<void>& on_device() { return on_device_; }
   std::int64_t arena_bytes() const { return arena_.size(); }
   std::int64_t large_tensor_threshold() const { return large_tensor_threshold_; }
 
@@ -74,6 +76,7 @@ class WorkingMemory {
   bool recycles_;
   Buffer arena_;
   bool arena_is_leased_ = false;
+  std::shared_ptr<void> on_device_;
   std::unordered_map<const Value*, RecycledBuffers> dynamic_;
 };
 

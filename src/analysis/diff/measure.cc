@@ -59,8 +59,8 @@ Precision precision_for(const Pairing& pairing, const Pair& pair, const Makeups&
   if (std::ranges::any_of(Stretch(pairing, kA, pair).boundary(), changes_grid))
     precision = std::max(precision, Precision::k8Bits);
   for (const std::size_t side : {kA, kB}) {
-    if (sides[side].may_round_to_bfloat16() && makeups[side].arithmetic > 0)
-      precision = std::max(precision, Precision::kBFloat16);
+    if (sides[side].operand_type() != DType::kFloat32 && makeups[side].arithmetic > 0)
+      precision = std::max(precision, precision_of({sides[side].operand_type()}));
   }
   return precision;
 }

@@ -24,11 +24,7 @@ Model reference_model(const Model& model, const Stop& stop) {
       original.flush_subnormals, original.debug_symbols, original.signatures});
   const auto turn = state->compiler.lock(stop);
   Packer packer;
-  for (const EntryPoint& entry_point : state->imported.entry_points)
-    state->programs.push_back(state->compiler.compile(*entry_point.graph, packer, stop));
-  state->resized.resize(state->programs.size());
-  for (const auto& initializer : state->imported.initializers)
-    state->initializers.push_back(state->compiler.compile(*initializer, packer, stop));
+  compile_programs(*state, packer, stop);
   state->source.name +=
       state->source.name.empty() ? "reference operators" : " (reference operators)";
   // The importer's callbacks may refer to what the original holds.
@@ -53,8 +49,8 @@ std::string Side::format() const {
   return session_ ? Session::State::of(*session_).model->source.format : "";
 }
 
-bool Side::may_round_to_bfloat16() const {
-  return session_ && Session::State::of(*session_).model->compiler.may_round_to_bfloat16();
+DType Side::operand_type() const {
+  return session_ ? Session::State::of(*session_).model->compiler.operand_type() : DType::kFloat32;
 }
 
 RunTrace Side::run(std::span<const Tensor> inputs, std::int64_t memory_limit, const Stop& stop) {

@@ -40,7 +40,8 @@ class Side {
   const Signature* signature() const { return signature_; }
   /// Empty for recorded tensors.
   std::string format() const;
-  bool may_round_to_bfloat16() const;
+  /// The type that its products may round their operands to.
+  DType operand_type() const;
 
   /// Runs from the initial state.
   RunTrace run(std::span<const Tensor> inputs, std::int64_t memory_limit, const Stop& stop);

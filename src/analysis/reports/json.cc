@@ -88,6 +88,7 @@ Json json_of(const StepProfile& step) {
                  {"reference", info.reference},
                  {"device", info.device},
                  {"supported_devices", info.supported_devices},
+                 {"reason", info.reason},
                  {"inputs", json_list(info.inputs, json_of)},
                  {"outputs", json_list(info.outputs, json_of)},
                  {"operators", operators}});

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <numeric>
 #include <string>
 #include <vector>
@@ -101,6 +102,21 @@ std::string steps_table(const Profile& profile, std::size_t rows) {
          (has_reference ? "  * No tuned kernel took it, so a plain serial loop runs it.\n" : "");
 }
 
+/// Empty unless a GPU was asked for.
+std::string reasons_table(const Profile& profile) {
+  std::map<std::string, std::pair<int, double>> reasons;
+  for (const StepProfile& step : profile.steps) {
+    if (step.info.reason.empty()) continue;
+    ++reasons[step.info.reason].first;
+    reasons[step.info.reason].second += step.share;
+  }
+  if (reasons.empty()) return {};
+  Table table({{"Share"}, {"Steps"}, {"Reason", Table::kName}});
+  for (const auto& [reason, total] : reasons)
+    table.add({percent(total.second), std::to_string(total.first), reason});
+  return table.text("Left on the CPU");
+}
+
 std::string totals_table(const std::vector<ProfileTotal>& totals, const std::string& what,
                          std::size_t rows) {
   const std::size_t shown = rows == 0 ? totals.size() : std::min(rows, totals.size());
@@ -117,7 +133,7 @@ std::string totals_table(const std::vector<ProfileTotal>& totals, const std::str
 }  // namespace
 
 std::string to_table(const Profile& profile, std::size_t rows) {
-  return profile_summary(profile) + steps_table(profile, rows) +
+  return profile_summary(profile) + steps_table(profile, rows) + reasons_table(profile) +
          totals_table(profile.by_type, "operator type", rows) +
          totals_table(profile.by_module, "module", rows);
 }

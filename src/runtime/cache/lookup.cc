@@ -34,7 +34,9 @@ Lookup::Lookup(const LoadOptions& options, kernels::InstructionSet set,
                std::span<const Bytes> files, const Workers& workers, const Stop& stop)
     : options_(options), workers_(workers), stop_(stop) {
   // A custom operator's shape rule can change what is packed, and no key can hold it.
-  if (options.cache_folder.empty() || !options.optimize || !options.custom_operators.empty())
+  // With a GPU, the device's limits decide it too.
+  if (options.cache_folder.empty() || !options.optimize || !options.custom_operators.empty() ||
+      options.device != "cpu")
     return;
   std::string settings =
       fmt::format("{} {} {}", to_string(set), options.precision, options.save_memory);

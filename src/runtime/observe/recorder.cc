@@ -81,6 +81,24 @@ void Recorder::end_step(std::span<const StepCard> cards) {
   mark_ = now;
 }
 
+std::int64_t* Recorder::device_times(std::size_t steps) {
+  device_times_.assign(steps, 0);
+  return device_times_.data();
+}
+
+void Recorder::end_device_step(std::span<const StepCard> cards) {
+  const Clock::time_point now = Clock::now();
+  for (std::size_t index = 0; index < cards.size(); ++index) {
+    // The device's clock is not ours, so its steps are held within the time that we saw pass.
+    nanoseconds duration = now - mark_;
+    if (index < device_times_.size())
+      duration = std::min(duration, nanoseconds(device_times_[index]));
+    spans_ = {{0, mark_.time_since_epoch(), duration}};
+    add(cards[index], mark_, duration);
+    mark_ += duration;
+  }
+}
+
 void Recorder::end_nest(const Nest& nest, const StepCard& card) {
   mark_ = Clock::now();
   spans_ = {{0, nest.begin.time_since_epoch(), mark_ - nest.begin}};

@@ -79,6 +79,11 @@ class Recorder {
   }
   /// Several cards are a chain's links. Its time is shared out as its threads spent theirs.
   void end_step(std::span<const StepCard> cards);
+  /// Zeroes, to which a device adds the nanoseconds of each step of a stretch.
+  std::int64_t* device_times(std::size_t steps);
+  /// A card for each of those steps, and one for the transfers, which get the rest of the time.
+  void end_device_step(std::span<const StepCard> cards);
+
   Nest begin_nest() const { return {mark_, accounted_}; }
   void end_nest(const Nest& nest, const StepCard& card);
 
@@ -90,6 +95,7 @@ class Recorder {
   std::vector<std::thread::id> threads_;  // The caller's comes first.
   std::vector<Shift> shifts_;
   std::vector<ThreadSpan> spans_;  // Of the step that is being added.
+  std::vector<std::int64_t> device_times_;
   RunRecord record_;
   bool keeps_events_ = false;
   Clock::time_point mark_;

@@ -66,8 +66,8 @@ std::vector<Tensor> Segment::run(std::span<const Tensor> inputs, const Environme
   Executor* executor = executors_.find(inputs);
   if (!executor) {
     const auto copy = [&] { return copy_for(inputs); };
-    executor =
-        &executors_.add(Variants().find(inputs, *environment.compiler, copy, stop), environment);
+    executor = &executors_.add(
+        Variants().find(inputs, environment.compiler->for_parts(), copy, stop), environment);
   }
   const std::span<const Tensor> shared = executor->run(inputs, stop);
   std::vector<Tensor> results(shared.begin(), shared.end());

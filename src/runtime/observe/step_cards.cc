@@ -91,12 +91,31 @@ StepCard StepCards::make_card(int instruction, StepInfo info,
     sources.resize(std::min<std::size_t>(sources.size(), 1));
   }
   sources.insert(sources.end(), further.begin(), further.end());
+  const passes::Placement& placement = program_.instructions[instruction].placement;
+  if (placement.is_supported) info.supported_devices.push_back(program_.device->name());
+  if (placement.runs_on_device()) info.device = program_.device->name();
+  info.reason = placement.reason;
   std::set<const SourceOperator*> seen;
   for (const SourceOperator* source : sources) {
     if (seen.insert(source).second) info.sources.push_back(symbols_.apply(*source));
   }
   const std::string key = fmt::format("{} {} {}", instruction, info.kernel,
                                       sources.empty() ? "" : sources.front()->path);
+  return recorder_.make_card(key, std::move(info));
+}
+
+StepCard StepCards::transfer_card(const Binding& binding, const BoundStep& step) const {
+  StepInfo info = {.kernel = "transfer", .device = program_.device->name()};
+  info.supported_devices = {info.device};
+  const auto type_of = [&](int slot) {
+    return TensorType{binding.slots[slot].value->dtype(), binding.slots[slot].shape};
+  };
+  for (const int input : step.inputs) info.inputs.push_back(type_of(input));
+  for (const int output : step.outputs) info.outputs.push_back(type_of(output));
+  count_bytes(info);
+  const std::vector<const SourceOperator*> last = sources_of(step.instruction);
+  const std::string key =
+      fmt::format("{} transfer {}", step.instruction, last.empty() ? "" : last.front()->path);
   return recorder_.make_card(key, std::move(info));
 }
 
@@ -121,6 +140,7 @@ std::vector<std::vector<StepCard>> StepCards::describe(const Binding& binding) c
       info.kernel = step.task ? instruction.step.kernel : reference_kernel(*instruction.node);
       cards.back().push_back(make_card(link, std::move(info), further[link]));
     }
+    if (step.drives_device()) cards.back().push_back(transfer_card(binding, step));
   }
   return cards;
 }

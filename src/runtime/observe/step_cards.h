@@ -26,6 +26,7 @@ class StepCards {
 
  private:
   std::vector<const SourceOperator*> sources_of(int instruction) const;
+  StepCard transfer_card(const Binding& binding, const BoundStep& step) const;
   StepCard make_card(int instruction, StepInfo info,
                      const std::vector<const SourceOperator*>& further) const;
 

@@ -1,6 +1,6 @@
 #include "support/run_graph.h"
 
-#include "backends/cpu/lower.h"
+#include "backends/cpu/backend.h"
 #include "runtime/executor.h"
 
 namespace sanderling::test {
@@ -12,14 +12,14 @@ std::shared_ptr<Graph> new_graph() {
 Program lower_graph(const Graph& graph, kernels::InstructionSet instruction_set,
                     bool allows_bfloat16) {
   Packer packer;
-  const auto lower = [&](const Node& node) {
-    return cpu::lower(node, {instruction_set, Stop(), packer, false, allows_bfloat16});
-  };
-  return compile(clone(graph), lower, Stop());
+  const cpu::CpuBackend host({.set = instruction_set, .allows_bfloat16 = allows_bfloat16});
+  return compile(clone(graph), {host}, packer, Stop());
 }
 
 std::vector<Tensor> run_reference(const Graph& graph, const std::vector<Tensor>& inputs) {
-  return run_program(compile(clone(graph), [](const Node&) { return Step(); }, Stop()), inputs);
+  Packer packer;
+  const cpu::CpuBackend host({.optimize = false});
+  return run_program(compile(clone(graph), {host}, packer, Stop()), inputs);
 }
 
 std::vector<Tensor> run_program(const Program& program, const std::vector<Tensor>& inputs,

@@ -110,6 +110,7 @@ function showDetails(step) {
     ["Outputs", lines(step.outputs.map(typeText))],
     ["Fused", lines(fused.map(describe))],
     ["Device", supported === step.device ? supported : `${step.device}, of ${supported}`],
+    ["On the CPU because", step.reason],
     ["Module", main?.module],
     ["Path", main?.path],
   ]);
