@@ -1,10 +1,10 @@
 // Steps that run together give the bits that they give apart.
-#include "kernel_case.h"
 #include "ops/build.h"
 #include "ops/conv.h"
 #include "ops/movement.h"
 #include "ops/pool.h"
 #include "runtime/binding.h"
+#include "support/kernel_case.h"
 #include "support/run_graph.h"
 
 namespace sanderling::test {

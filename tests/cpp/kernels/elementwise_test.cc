@@ -1,8 +1,8 @@
 #include <cmath>
 #include <limits>
 
-#include "kernel_case.h"
 #include "ops/quantize.h"
+#include "support/kernel_case.h"
 #include "support/run_graph.h"
 
 namespace sanderling::test {

@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "kernel_case.h"
 #include "ops/best_classes.h"
+#include "support/kernel_case.h"
 
 namespace sanderling::test {
 namespace {

@@ -1,13 +1,13 @@
 // Norms, attention, resizing, mirrored padding, and the plain loops.
 #include <limits>
 
-#include "kernel_case.h"
 #include "ops/attention.h"
 #include "ops/build.h"
 #include "ops/logic.h"
 #include "ops/movement.h"
 #include "ops/norm.h"
 #include "ops/resize.h"
+#include "support/kernel_case.h"
 
 namespace sanderling::test {
 namespace {

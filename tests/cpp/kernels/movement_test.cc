@@ -2,9 +2,9 @@
 
 #include <numeric>
 
-#include "kernel_case.h"
 #include "ops/build.h"
 #include "ops/resize.h"
+#include "support/kernel_case.h"
 
 namespace sanderling::test {
 namespace {

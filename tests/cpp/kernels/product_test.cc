@@ -3,9 +3,9 @@
 
 #include "base/half.h"
 #include "graph/elements.h"
-#include "kernel_case.h"
 #include "ops/conv.h"
 #include "ops/matmul.h"
+#include "support/kernel_case.h"
 #include "support/run_graph.h"
 
 namespace sanderling::test {

@@ -1,10 +1,10 @@
 #include <cmath>
 
-#include "kernel_case.h"
 #include "ops/build.h"
 #include "ops/pool.h"
 #include "ops/reduce.h"
 #include "ops/softmax.h"
+#include "support/kernel_case.h"
 
 namespace sanderling::test {
 namespace {

@@ -1,11 +1,11 @@
 // The kernels of recurrent and dynamically quantised models, and those that index.
-#include "kernel_case.h"
 #include "ops/along_axis.h"
 #include "ops/build.h"
 #include "ops/dynamic_range.h"
 #include "ops/matmul.h"
 #include "ops/movement.h"
 #include "ops/recurrence.h"
+#include "support/kernel_case.h"
 
 namespace sanderling::test {
 namespace {

@@ -2,9 +2,9 @@
 #include <cmath>
 
 #include "graph/elements.h"
-#include "kernel_case.h"
 #include "ops/conv.h"
 #include "ops/matmul.h"
+#include "support/kernel_case.h"
 
 namespace sanderling::test {
 namespace {

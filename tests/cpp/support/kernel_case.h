@@ -19,6 +19,7 @@ class KernelCase : public Random {
   explicit KernelCase(int seed);
 
   Builder& builder() { return builder_; }
+  const std::vector<Tensor>& inputs() const { return inputs_; }
   /// An input that ends where an unreadable page begins.
   Value* input(const Encoding& encoding, const Tensor& data);
   Value* input(const Encoding& encoding, const Shape& shape) {

@@ -1,4 +1,4 @@
-#include "kernel_case.h"
+#include "support/kernel_case.h"
 
 #include <gmock/gmock.h>
 #include <sys/mman.h>
