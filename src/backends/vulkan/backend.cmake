@@ -1,7 +1,14 @@
 # Compiles each shader to a list of SPIR-V words, which shader.cc includes.
+option(SANDERLING_VULKAN "Build the Vulkan back end" ON)
+
+set(stand_in ${CMAKE_CURRENT_LIST_DIR}/left_out.cc)
+file(GLOB_RECURSE vulkan_sources ${CMAKE_CURRENT_LIST_DIR}/*.cc)
+list(REMOVE_ITEM vulkan_sources ${stand_in})
 if(NOT SANDERLING_VULKAN)
+  set_property(SOURCE ${vulkan_sources} PROPERTY HEADER_FILE_ONLY ON)
   return()
 endif()
+set_property(SOURCE ${stand_in} PROPERTY HEADER_FILE_ONLY ON)
 
 find_path(VULKAN_INCLUDE_DIR vulkan/vulkan_core.h REQUIRED)
 find_program(GLSLANG glslangValidator REQUIRED)
