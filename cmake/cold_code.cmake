@@ -3,8 +3,11 @@
 
 file(GLOB cold formats/*/rules/*.cc formats/coreml/package.cc analysis/reports/*.cc capi/*.cc
      pipeline/*_config.cc pipeline/config_checks.cc pipeline/json_place.cc)
-# These rules unpack weights.
-file(GLOB warm formats/coreml/rules/compression.cc formats/onnx/rules/block_quantized.cc)
+file(GLOB_RECURSE gpu_planning backends/vulkan/*.cc)
+list(APPEND cold ${gpu_planning})
+# These unpack or copy weights.
+file(GLOB warm formats/coreml/rules/compression.cc formats/onnx/rules/block_quantized.cc
+     backends/vulkan/kernels/product.cc backends/vulkan/words.cc)
 
 add_library(sanderling_cold_objects OBJECT)
 foreach(source IN LISTS cold)

@@ -11,13 +11,20 @@ packages_of() {
       echo g++ cmake ninja-build pkg-config ccache
       echo libhwy-dev libfmt-dev libzip-dev libflatbuffers-dev flatbuffers-compiler libprotozero-dev
       echo libxxhash-dev nlohmann-json3-dev libcli11-dev libjpeg-dev libpng-dev libexif-dev libstb-dev
-      echo libwebp-dev zlib1g-dev libpugixml-dev
+      echo libwebp-dev zlib1g-dev libpugixml-dev glslang-tools libvulkan-dev
       ;;
-    test) echo libgtest-dev libgmock-dev librapidcheck-dev python3-venv python3-dev time ;;
+    test)
+      echo libgtest-dev libgmock-dev librapidcheck-dev python3-venv python3-dev time
+      echo mesa-vulkan-drivers vulkan-validationlayers
+      ;;
+    slow) echo chromium fonts-dejavu-core iproute2 git patchelf dpkg-dev file ;;
     arm) echo g++-aarch64-linux-gnu qemu-user ;;
-    browser) echo chromium fonts-dejavu-core ;;
+    fuzz) echo clang-19 libclang-rt-19-dev llvm-19 ;;
     lint) echo clang-format-19 clang-tidy-19 ;;
-    *) echo "packages.sh: '$1' is not a group: use build, test, arm, browser or lint" >&2 && exit 2 ;;
+    *)
+      echo "packages.sh: '$1' is not a group: use build, test, slow, arm, fuzz or lint" >&2
+      exit 2
+      ;;
   esac
 }
 
