@@ -1,16 +1,20 @@
-# make            builds build/release/sanderling
-# make demo       installs what building needs, builds, and classifies a photograph
-# make test       installs what testing needs, and runs the C++, Python and sanitizer tests
-# make test-full  runs the slow suites too
+# make              builds build/release/sanderling
+# make demo         installs what building needs, builds, and classifies a photograph
+# make test         installs what testing needs, and runs the C++, Python and sanitizer tests
+# make test-full    runs the slow suites too: the browser, Ray, packages and Arm
+# make test-arm     cross-builds for 64-bit Arm, and tests that under qemu
 # make test-models  downloads and exports published models, and runs them beside ONNX Runtime
-# make lint       checks formatting, clang-tidy, ruff, mypy and the direction of includes
-# make format     formats C++ and Python in place
-# make bench      runs every benchmark into docs/performance.md; or only ARGS="resnet18 --threads 1"
-# make clean      removes build/ and .venv/
+# make fuzz         runs every fuzzer, for 75 minutes in all; or only ARGS="onnx --seconds 60"
+# make lint         checks formatting, clang-tidy, ruff, mypy and the direction of includes
+# make format       formats C++ and Python in place
+# make bench        runs every benchmark into docs/performance.md; or only ARGS="resnet18 --threads 1"
+# make bench-gpu    times a Vulkan device beside the CPU and, where there is CUDA, PyTorch
+# make wheel, deb   make a package in dist/
+# make clean        removes build/, dist/ and .venv/
 
 PYTHON ?= python3
 VENV_PYTHON := .venv/bin/python
-CXX_FILES = $(shell find benchmarks include python src tests tools -name '*.cc' -o -name '*.h')
+CXX_FILES = $(shell find benchmarks examples include python src tests tools -name '*.cc' -o -name '*.[ch]')
 CTEST = ctest --parallel $(shell nproc) --preset
 # Before GCC 14, the sanitizers crash at random under the wide address randomisation of new kernels.
 FIXED_ADDRESSES = $(shell setarch -R true 2>/dev/null && echo setarch -R)
@@ -23,9 +27,9 @@ export CCACHE_NOHASHDIR ?= 1
 
 # The targets share build folders, and each of their tools uses every core by itself.
 .NOTPARALLEL:
-.PHONY: all demo develop test test-cpp test-python test-asan test-tsan test-full lint format bench \
-        test-models published-models twin-models converted-models clean build-packages test-packages \
-        lint-packages
+.PHONY: all demo develop test test-cpp test-python test-asan test-tsan test-full test-slow test-arm \
+        test-models published-models twin-models converted-models fuzz lint format bench bench-gpu \
+        wheel deb clean build-packages test-packages lint-packages
 
 all:
 	cmake --preset release -DSANDERLING_TESTS=OFF -DSANDERLING_PYTHON=OFF \
@@ -53,9 +57,19 @@ test-asan test-tsan: test-%: test-packages
 	$(FIXED_ADDRESSES) cmake --build --preset $*
 	$(FIXED_ADDRESSES) $(CTEST) $*
 
-test-full: test
-	@tools/packages.sh install browser
+test-full: test test-slow test-arm
+
+test-slow: develop
+	@tools/packages.sh install slow
+	$(VENV_PYTHON) -m pip install --quiet --disable-pip-version-check --requirement requirements-ray.txt
 	$(VENV_PYTHON) -m pytest -m slow
+
+test-arm: develop
+	tools/test_arm.sh
+
+fuzz: develop
+	@tools/packages.sh install fuzz
+	$(FIXED_ADDRESSES) $(VENV_PYTHON) tools/fuzz.py $(ARGS)
 
 test-models: develop published-models twin-models converted-models
 	$(VENV_PYTHON) -m pytest tests/published
@@ -93,8 +107,16 @@ bench: develop
 	-$(if $(ARGS),,$(MAKE) published-models twin-models MODELS="minilm vit")
 	$(VENV_PYTHON) -m $(if $(ARGS),benchmarks $(ARGS),benchmarks.document)
 
+bench-gpu: develop
+	-$(MAKE) published-models MODELS=minilm
+	$(VENV_PYTHON) -m benchmarks.gpu $(ARGS)
+
+wheel deb:
+	@tools/packages.sh install build package
+	$(PYTHON) tools/package.py $@
+
 clean:
-	rm -rf build .venv
+	rm -rf build dist .venv
 
 build-packages:
 	@tools/packages.sh install build

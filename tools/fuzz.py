@@ -24,6 +24,7 @@ HARVESTED = (*FORMATS, "element_types", "pitfalls", "random_operators", "packed_
 # A hang is whatever outlasts the targets' own timeouts, of 0.3 s to load and 0.03 s to run, by this
 # much. One allocation may pass the 1 GiB that docs/limits.md allows at load only by a little.
 CEILINGS = ["-timeout=10", "-malloc_limit_mb=1100", "-rss_limit_mb=2560"]
+SEARCH = ["-len_control=0", "-mutate_depth=3", "-entropic_scale_per_exec_time=1", "-print_funcs=0"]
 ENVIRONMENT = os.environ | {
     "SANDERLING_FUZZ_WORK": str(WORK),
     "ASAN_OPTIONS": "quarantine_size_mb=32:malloc_context_size=8:handle_abort=1",
@@ -63,16 +64,8 @@ def fuzz(target: str, seconds: int, keep_going: bool) -> bool:
     for folder in (corpus, findings, log.parent):
         folder.mkdir(parents=True, exist_ok=True)
     command = [str(WORK / f"fuzz_{target}"), *CEILINGS, f"-max_total_time={seconds}"]
-    command += [
-        f"-max_len={65536 if target in FORMATS else 4096}",
-        "-len_control=0",
-        "-print_funcs=0",
-    ]
-    command += [
-        f"-artifact_prefix={findings}/",
-        "-entropic_scale_per_exec_time=1",
-        "-mutate_depth=3",
-    ]
+    command += [*SEARCH, f"-max_len={65536 if target in FORMATS else 4096}"]
+    command += [f"-artifact_prefix={findings}/"]
     if keep_going:
         command += ["-fork=1", "-ignore_crashes=1", "-ignore_timeouts=1", "-ignore_ooms=1"]
     command += [str(corpus), str(WORK / "seeds" / target)]

@@ -17,12 +17,13 @@ packages_of() {
       echo libgtest-dev libgmock-dev librapidcheck-dev python3-venv python3-dev time
       echo mesa-vulkan-drivers vulkan-validationlayers
       ;;
-    slow) echo chromium fonts-dejavu-core iproute2 git patchelf dpkg-dev file ;;
+    package) echo python3-venv python3-dev dpkg-dev file ;;
+    slow) packages_of package && echo chromium fonts-dejavu-core iproute2 git ;;
     arm) echo g++-aarch64-linux-gnu qemu-user ;;
     fuzz) echo clang-19 libclang-rt-19-dev llvm-19 ;;
     lint) echo clang-format-19 clang-tidy-19 ;;
     *)
-      echo "packages.sh: '$1' is not a group: use build, test, slow, arm, fuzz or lint" >&2
+      echo "packages.sh: '$1' is not a group: use build, test, package, slow, arm, fuzz or lint" >&2
       exit 2
       ;;
   esac

@@ -55,6 +55,8 @@ enum {
   SL_STATE_MISMATCH = 25,
   SL_NOT_FINITE = 26,
   SL_CLOSED = 27,
+  SL_DEVICE_UNAVAILABLE = 28,
+  SL_DEVICE_LOST = 29,
 };
 
 /// The library's version, such as "0.1.0".
@@ -206,7 +208,7 @@ SANDERLING_API sl_status sl_load_options_set_threads(sl_load_options* options, i
 /// The default is "f32".
 SANDERLING_API sl_status sl_load_options_set_precision(sl_load_options* options,
                                                        const char* precision);
-/// The default is "cpu".
+/// The default is "cpu". docs/gpu.md describes "vulkan".
 SANDERLING_API sl_status sl_load_options_set_device(sl_load_options* options, const char* device);
 /// Keeps packed weights there, for later loads. "", the default, means no cache.
 SANDERLING_API sl_status sl_load_options_set_cache_folder(sl_load_options* options,

@@ -7,6 +7,7 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(SANDERLING_SANITIZE address,undefined CACHE STRING "")
 set(SANDERLING_ONE_TARGET ON CACHE BOOL "")
+set(SANDERLING_VULKAN OFF CACHE BOOL "")
 
 # The assertions check indices into spans and vectors, which may point inside a larger allocation.
 add_compile_definitions(_GLIBCXX_ASSERTIONS)
