@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <functional>
 #include <limits>
 
 #include "ops/conv.h"
@@ -39,10 +40,13 @@ void append_to(Op& op, const EpilogueStep& step) {
   }
 }
 
-Value* add_with_step(Rewriter& rewriter, Node product, const EpilogueStep& step) {
-  append_to<Conv>(product.op, step);
-  append_to<MatMul>(product.op, step);
-  return rewriter.add_copy(std::move(product));
+/// `fused` is a copy of the product, with any operand that the step needs.
+Value* add_with_step(Rewriter& rewriter, const Node& product, Node fused, const EpilogueStep& step,
+                     const Refusal& device) {
+  append_to<Conv>(fused.op, step);
+  append_to<MatMul>(fused.op, step);
+  if (device && !device(fused).empty() && device(product).empty()) return nullptr;
+  return rewriter.add_copy(std::move(fused));
 }
 
 /// The node as a Unary. Requantising is a clamp without bounds.
@@ -54,11 +58,11 @@ std::optional<Unary> as_unary(const Node& node) {
 }
 
 /// unary(product)
-Value* fuse_unary(Rewriter& rewriter, const Node& node) {
+Value* fuse_unary(const Refusal& device, Rewriter& rewriter, const Node& node) {
   const std::optional<Unary> unary = as_unary(node);
   const Node* product = unary ? open_product(node.input(0), node.output()) : nullptr;
   if (!product) return nullptr;
-  return add_with_step(rewriter, *product, {*unary, node.output()->encoding()});
+  return add_with_step(rewriter, *product, *product, {*unary, node.output()->encoding()}, device);
 }
 
 /// unary(reshape(product)) = reshape(unary(product)), which then fuses.
@@ -69,7 +73,7 @@ Value* hoist_unary(Rewriter& rewriter, const Node& node) {
 }
 
 /// product + residual, where neither broadcasts.
-Value* fuse_residual(Rewriter& rewriter, const Node& node) {
+Value* fuse_residual(const Refusal& device, Rewriter& rewriter, const Node& node) {
   const auto sum = made_by(Binary::Function::kAdd, node.output());
   return either_order(sum, [&](Value* y, Value* residual) -> Value* {
     const Node* product = open_product(y, node.output());
@@ -78,15 +82,17 @@ Value* fuse_residual(Rewriter& rewriter, const Node& node) {
     const int operand = std::max(static_cast<int>(fused.inputs.size()), 3);  // After the bias.
     fused.inputs.resize(operand);
     fused.inputs.push_back(residual);
-    return add_with_step(rewriter, std::move(fused),
-                         {AddOperand{operand}, node.output()->encoding()});
+    return add_with_step(rewriter, *product, std::move(fused),
+                         {AddOperand{operand}, node.output()->encoding()}, device);
   });
 }
 
 }  // namespace
 
-void fuse_epilogues(Graph& graph, const Stop& stop) {
-  rewrite(graph, {fuse_unary, hoist_unary, fuse_residual}, stop);
+void fuse_epilogues(Graph& graph, const Stop& stop, const Refusal& device) {
+  const Rule unary = std::bind_front(fuse_unary, device);
+  const Rule residual = std::bind_front(fuse_residual, device);
+  rewrite(graph, {unary, hoist_unary, residual}, stop);
 }
 
 }  // namespace sanderling::passes

@@ -23,13 +23,14 @@ constexpr std::array kPasses = {
     fuse_attention,
     fuse_scaled_sums,
     share_sizes,
-    fuse_epilogues,  // Last, so that no other pass has to look inside an epilogue.
 };
 
 }  // namespace
 
-void optimize(Graph& graph, const Stop& stop) {
+void optimize(Graph& graph, const Stop& stop, const Refusal& device) {
   for (const auto pass : kPasses) pass(graph, stop);
+  // Last, so that no other pass has to look inside an epilogue.
+  fuse_epilogues(graph, stop, device);
 }
 
 }  // namespace sanderling::passes

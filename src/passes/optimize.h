@@ -2,10 +2,12 @@
 
 #include "base/stop.h"
 #include "graph/graph.h"
+#include "passes/refusal.h"
 
 namespace sanderling::passes {
 
 /// Runs every pass on the graph and its regions. The inputs and outputs keep their types.
-void optimize(Graph& graph, const Stop& stop);
+/// `device` is for a graph that will be shared with one.
+void optimize(Graph& graph, const Stop& stop, const Refusal& device = nullptr);
 
 }  // namespace sanderling::passes

@@ -2,12 +2,12 @@
 /// the device runs with no trip to the host between them.
 #pragma once
 
-#include <functional>
 #include <string>
 #include <vector>
 
 #include "base/stop.h"
 #include "graph/graph.h"
+#include "passes/refusal.h"
 
 namespace sanderling::passes {
 
@@ -27,9 +27,6 @@ struct Placement {
 
   bool runs_on_device() const { return partition >= 0 && !is_free; }
 };
-
-/// Why the device cannot run a node. Empty if it can.
-using Refusal = std::function<std::string(const Node& node)>;
 
 /// Gives a Placement for each node, in the order that it leaves them in. Nodes with effects or
 /// regions keep their order among themselves. It does not look into regions.

@@ -3,6 +3,7 @@
 
 #include "base/stop.h"
 #include "graph/graph.h"
+#include "passes/refusal.h"
 
 namespace sanderling::passes {
 
@@ -45,7 +46,8 @@ void fuse_scaled_sums(Graph& graph, const Stop& stop);
 /// Computes equal lists of sizes once, which makes binding to new shapes quicker.
 void share_sizes(Graph& graph, const Stop& stop);
 
-/// Fuses unary operators and residual additions behind a Conv or MatMul.
-void fuse_epilogues(Graph& graph, const Stop& stop);
+/// Fuses unary operators and residual additions behind a Conv or MatMul, but for those that would
+/// keep the product off the device.
+void fuse_epilogues(Graph& graph, const Stop& stop, const Refusal& device = nullptr);
 
 }  // namespace sanderling::passes

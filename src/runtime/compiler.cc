@@ -30,7 +30,9 @@ Compiler Compiler::for_parts() const {
 
 Program Compiler::compile(const Graph& imported, Packer& packer, const Stop& stop) const {
   const std::shared_ptr<Graph> graph = clone(imported);
-  if (cpu_.optimize) passes::optimize(*graph, stop);
+  passes::Refusal refusal;
+  if (device_) refusal = [&](const Node& node) { return device_->refusal(node); };
+  if (cpu_.optimize) passes::optimize(*graph, stop, refusal);
   return sanderling::compile(graph, {cpu::CpuBackend(cpu_), device_, partitioning_}, packer, stop);
 }
 

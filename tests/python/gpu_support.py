@@ -31,6 +31,9 @@ def assert_agrees(actual, expected, tolerance=1e-3):
     """To within a share of each output's largest magnitude."""
     assert list(actual) == list(expected)
     for name, array in expected.items():
+        if array.dtype.kind != "f":
+            np.testing.assert_array_equal(actual[name], array, strict=True)
+            continue
         scale = np.abs(array).max(initial=0)
         np.testing.assert_allclose(actual[name], array, rtol=0, atol=tolerance * scale, strict=True)
 

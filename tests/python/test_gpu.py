@@ -15,6 +15,7 @@ from gpu_support import (
     GPU,
     assert_agrees,
     branches,
+    check_whole_on_gpu,
     floats,
     partitions,
     silent_validation,  # noqa: F401
@@ -53,6 +54,13 @@ def test_clustering_lowers_the_partition_count_with_the_same_results():
     )
 
 
+def test_fusion_never_keeps_a_product_off_the_gpu():
+    tensors = {"x": Input(x := floats(128, 128)), "t0": floats(128, 128, seed=1, scale=0.1)}
+    nodes = [make_node("MatMul", ["x", "t0"], ["t1"])]
+    nodes += [make_node("Add", [f"t{i}", "x"], [f"t{i + 1}"]) for i in range(1, 6)]
+    check_whole_on_gpu(build(nodes, tensors, ["t6"]).SerializeToString(), {"x": x})
+
+
 def test_small_partition_stays_on_the_cpu():
     source = parse("g (float[100] x) => (float[100] y) { y = Relu(x) }")
     (step,) = sl.load(source, device=GPU).plan().steps
@@ -77,7 +85,8 @@ def test_loops_and_sizes_that_depend_on_data():
           y = Softmax(part)
         }""")
     model = sl.load(source, device=GPU, offload_small=True)
-    assert partitions(model.plan()) == 2
+    on_gpu = {step.sources[0] for step in model.plan().steps if step.device == GPU}
+    assert {"grown", "next", "raised", "y"} <= on_gpu
     session = model.session()
     for end in (3, 0, 8):
         inputs = {"x": floats(10, 9), "turns": np.array(3), "end": np.array([end])}

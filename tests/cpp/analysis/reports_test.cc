@@ -111,7 +111,7 @@ TEST(ProfileReport, JsonHoldsEveryField) {
     "kernel": "convolution", "sources": ["conv_1", "relu_1"], "reference": false, "count": 30,
     "median_ms": 2, "mean_ms": 2.125, "min_ms": 1.5, "p10_ms": 1.75, "p90_ms": 2.25, "max_ms": 3,
     "share": 0.75, "estimated_share": 0.5, "flops": 6144, "bytes": 4288, "gflops": 12.5,
-    "device": "cpu", "supported_devices": ["cpu", "gpu"],
+    "device": "cpu", "reason": "", "supported_devices": ["cpu", "gpu"],
     "inputs": [{"dtype": "int8", "shape": [1, 8, 8, 3]}],
     "outputs": [{"dtype": "float32", "shape": [1, 8, 8, 16]}],
     "operators": [
