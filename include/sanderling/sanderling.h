@@ -263,6 +263,10 @@ SANDERLING_API sl_status sl_session_options_set_threads(sl_session_options* opti
 /// Work that needs more working memory gets SL_MEMORY_LIMIT. 0, the default, means no limit.
 SANDERLING_API sl_status sl_session_options_set_memory_limit(sl_session_options* options,
                                                              int64_t bytes);
+/// The model may save and restore only files under it. With "", the default, it may use only paths
+/// that are among a run's inputs.
+SANDERLING_API sl_status sl_session_options_set_allowed_folder(sl_session_options* options,
+                                                               const char* folder);
 
 /// One set of variables and working memory for a model. A second thread gets SL_SESSION_BUSY. A
 /// call that fails changes no variable, and leaves the session usable.

@@ -15,11 +15,11 @@ from sanderling._model_info import Signature
 class BatchRunner:
     """The first axis of every input and output is the row. Threads that call it take turns."""
 
-    def __init__(self, model: Model, signature: str | None) -> None:
+    def __init__(self, model: Model, signature: str | None, memory_limit: int) -> None:
         self.model = model
         self.signature = model.signature(signature)
         self._size = _fixed_size(self.signature)
-        self._session = model.session()
+        self._session = model.session(memory_limit=memory_limit)
         self._has_state = bool(self._session.variables())
         self._lock = threading.Lock()
 

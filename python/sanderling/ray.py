@@ -36,6 +36,7 @@ class Predictor:
         signature: None means the only one, or else "serving_default".
         keep_inputs: False leaves the inputs' columns out of the result.
         timeout: Seconds after which one run raises DeadlineExceeded.
+        memory_limit: As for `Model.session`.
         options: Those of `load`. `threads` can only lower the worker's share.
     """
 
@@ -48,6 +49,7 @@ class Predictor:
         signature: str | None = None,
         keep_inputs: bool = True,
         timeout: float | None = None,
+        memory_limit: int = 0,
         **options: Any,
     ) -> None:
         self._source = model
@@ -56,6 +58,7 @@ class Predictor:
         self._signature = signature
         self._keep_inputs = keep_inputs
         self._timeout = timeout
+        self._memory_limit = memory_limit
         self._most_threads: int = options.pop("threads", 0)
         self._options = options
         self._identity = uuid.uuid4()
@@ -99,7 +102,7 @@ class Predictor:
             with _kept_lock:
                 if key not in _kept:
                     model = load(self._source, threads=threads, **self._options)
-                    _kept[key] = BatchRunner(model, self._signature)
+                    _kept[key] = BatchRunner(model, self._signature, self._memory_limit)
                 _kept.move_to_end(key)
                 self._loaded = threads, _kept[key]
                 if len(_kept) > _MOST_KEPT:

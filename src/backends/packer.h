@@ -3,9 +3,11 @@
 
 #include <cstdint>
 #include <functional>
+#include <limits>
 #include <memory>
 #include <optional>
 #include <span>
+#include <unordered_map>
 #include <vector>
 
 #include "base/buffer.h"
@@ -30,17 +32,25 @@ class Packer {
       : stored_(std::move(stored)), release_sources_(std::move(release_sources)) {}
 
   /// The next blob, of a size above 0. Unless it is stored, `fill` writes every byte of it. Null if
-  /// that returns false, or did when the list was made.
+  /// that returns false, or did when the list was made. Equal blobs share their memory, as when an
+  /// unrolled loop or several signatures use the same weights.
   std::optional<Blob> pack(std::int64_t size, const std::function<bool(std::byte*)>& fill);
+
+  /// Bounds the bytes of the blobs that it makes, and of all else that is counted.
+  void set_limit(std::int64_t bytes) { limit_ = bytes; }
+  void count(std::int64_t bytes);
 
   const std::vector<Blob>& blobs() const { return blobs_; }
 
  private:
-  std::byte* allocate(std::int64_t size);
+  Blob make(std::int64_t size, const std::function<bool(std::byte*)>& fill);
 
   std::vector<Blob> stored_;
   std::function<void()> release_sources_;
   std::vector<Blob> blobs_;
+  std::unordered_map<std::uint64_t, Blob> by_sample_;
+  std::int64_t limit_ = std::numeric_limits<std::int64_t>::max();
+  std::int64_t counted_ = 0;
   Buffer slab_;
   std::int64_t used_ = 0;  // Of the slab.
   std::int64_t packed_ = 0;

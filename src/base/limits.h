@@ -10,6 +10,8 @@ inline constexpr int kMaxRank = 16;
 inline constexpr std::int64_t kMaxElements = std::int64_t{1} << 36;
 /// Bounds a window's size, stride, dilation and padding along one axis.
 inline constexpr std::int64_t kMaxWindow = std::int64_t{1} << 24;
+/// Bounds the bytes of text in one tensor of strings that we make.
+inline constexpr std::int64_t kMaxText = std::int64_t{1} << 30;
 inline constexpr std::int64_t kMaxNodes = 2'000'000;
 /// Bounds subgraphs, functions and deferred parts inside one another, and so the stack.
 inline constexpr int kMaxNesting = 64;

@@ -11,6 +11,7 @@
 #include "base/error.h"
 #include "base/limits.h"
 #include "base/stop.h"
+#include "base/strings.h"
 
 namespace sanderling {
 namespace {
@@ -138,10 +139,7 @@ Tensor Tensor::copy_of(const TensorView& view) {
 }
 
 Tensor allocate_tensor(DType dtype, Shape shape) {
-  if (dtype == DType::kString) {
-    const auto strings = std::make_shared<std::vector<std::string>>(element_count(shape));
-    return {TensorView(*strings, std::move(shape)), strings};
-  }
+  if (dtype == DType::kString) return allocate_strings(std::move(shape));
   const Buffer buffer(byte_count(dtype, shape));
   return {TensorView(dtype, std::move(shape), std::span(buffer.data(), buffer.size())),
           buffer.owner()};
@@ -175,8 +173,8 @@ void copy_elements(const TensorView& from, std::int64_t from_position, Tensor& t
                    std::int64_t to_position, std::int64_t count) {
   if (count == 0) return;
   if (from.dtype() == DType::kString) {
-    std::copy_n(from.values<std::string>().begin() + from_position, count,
-                to.mutable_values<std::string>().begin() + to_position);
+    const auto texts = from.values<std::string>().subspan(from_position, count);
+    for (const std::string& text : texts) set_string(to, to_position++, text);
     return;
   }
   const std::size_t size = element_size(from.dtype());

@@ -102,3 +102,8 @@ sl_status sl_session_options_set_threads(sl_session_options* options, int32_t th
 sl_status sl_session_options_set_memory_limit(sl_session_options* options, int64_t bytes) {
   return guarded([&] { given(options, "options").value.memory_limit = bytes; });
 }
+
+sl_status sl_session_options_set_allowed_folder(sl_session_options* options, const char* folder) {
+  return guarded(
+      [&] { given(options, "options").value.allowed_folder = given_text(folder, "folder"); });
+}

@@ -1,11 +1,18 @@
 #include "graph/dim.h"
 
 #include <algorithm>
+#include <bitset>
 #include <functional>
 
 #include "base/checked.h"
 
 namespace sanderling {
+namespace {
+
+// Bounds the time and stack that comparing or evaluating an expression can take.
+constexpr int kMaxLength = 96;
+
+}  // namespace
 
 struct Dim::Factor {
   Operation operation;
@@ -21,8 +28,19 @@ struct Dim::Factor {
            a->left == b->left && a->right == b->right;
   }
 
+  /// It compares no pair twice, which would double the time at each level of an expression.
   static bool same_product(const Factors& a, const Factors& b) {
-    return std::is_permutation(a.begin(), a.end(), b.begin(), b.end(), same);
+    if (a.size() != b.size()) return false;
+    std::bitset<kMaxLength> is_matched;
+    const auto match = [&](const std::shared_ptr<const Factor>& factor) {
+      for (std::size_t i = 0; i < b.size(); ++i) {
+        if (is_matched[i] || !same(factor, b[i])) continue;
+        is_matched.set(i);
+        return true;
+      }
+      return false;
+    };
+    return std::ranges::all_of(a, match);
   }
 
   /// Null unless the size is just a broadcast.
@@ -55,9 +73,6 @@ struct Dim::Factor {
 };
 
 namespace {
-
-// Bounds the time and stack that comparing or evaluating an expression can take.
-constexpr int kMaxLength = 96;
 
 std::int64_t floor_quotient(std::int64_t a, std::int64_t b) {
   if (b == 0) fail(ErrorCode::kWrongShape, "a size is divided by zero");

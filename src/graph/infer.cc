@@ -12,10 +12,17 @@ bool is_small(const Type& type) {
          product(type.shape).value() <= kSmallTensor;
 }
 
+bool has_long_text(const Tensor& data) {
+  constexpr std::size_t kLongestText = 256;
+  const auto is_long = [](const std::string& text) { return text.size() > kLongestText; };
+  return data.dtype() == DType::kString && std::ranges::any_of(data.values<std::string>(), is_long);
+}
+
 bool can_compute_now(const Node& node, std::span<const Fact* const> inputs,
                      std::span<const Fact> outputs) {
   const auto is_small_constant = [](const Fact* input) {
-    return input == nullptr || (input->data && is_small(input->type));
+    return input == nullptr ||
+           (input->data && is_small(input->type) && !has_long_text(*input->data));
   };
   const auto is_small_and_open = [](const Fact& output) {
     return !output.data && is_small(output.type);

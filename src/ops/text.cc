@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <locale>
 
+#include "base/strings.h"
 #include "graph/evaluate.h"
 #include "graph/infer.h"
 #include "ops/indexing.h"
@@ -50,9 +51,11 @@ void JoinStrings::reference(EvalContext& context) const {
   const Tensor& b = context.input(1);
   StridedWalk a_walk = StridedWalk::broadcasting(a.shape(), context.output().shape());
   StridedWalk b_walk = StridedWalk::broadcasting(b.shape(), context.output().shape());
-  for (std::string& y : context.output().mutable_values<std::string>()) {
-    y = a.values<std::string>()[a_walk.next()] + b.values<std::string>()[b_walk.next()];
-    context.poll(std::ssize(y) + 1);
+  for (std::int64_t i = 0; i < std::ssize(context.output()); ++i) {
+    const std::string& first = a.values<std::string>()[a_walk.next()];
+    const std::string& second = b.values<std::string>()[b_walk.next()];
+    set_string(context.output(), i, first, second);
+    context.poll(std::ssize(first) + std::ssize(second) + 1);
   }
 }
 
@@ -79,7 +82,7 @@ void SplitStrings::reference(EvalContext& context) const {
   Tensor pieces(DType::kString, shape);
   for (std::size_t i = 0; i < texts.size(); ++i) {
     split_string(*this, texts[i], [&](std::int64_t index, std::string_view piece) {
-      pieces.mutable_values<std::string>()[i * width + index] = piece;
+      set_string(pieces, static_cast<std::int64_t>(i) * width + index, piece);
       context.poll(std::ssize(piece) + 1);
     });
   }

@@ -82,6 +82,8 @@ std::optional<Tensor> FoldConstants::compute(const Node& node, const Stop& stop)
   if (is_any<ops::Reshape, ops::Reinterpret>(node)) {
     return reshaped(*node.input(0)->constant(), to_shape(type.shape));
   }
+  // Its shape does not tell how much text it would hold.
+  if (type.dtype() == DType::kString) return std::nullopt;
   const std::int64_t bytes = byte_count(type.dtype(), to_shape(type.shape));
   if (bytes > budget_ || grows_too_much(node, bytes)) return std::nullopt;
   if (ops::count_flops(node, operands, type) > kMaxFlops) return std::nullopt;

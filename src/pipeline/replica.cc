@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "pipeline/affinity.h"
 #include "runtime/session_state.h"
+#include "runtime/signature.h"
 
 namespace sanderling::pipelines {
 namespace {
@@ -98,6 +99,11 @@ void Replica::use_model(const Model& model) {
   if (!own_pool_ && !stage_->affinity.empty()) own_pool_ = std::make_unique<ThreadPool>(threads_);
   Session next = model.session({.threads = threads_});
   Session::State::of(next).own_pool = own_pool_.get();
+  for (const Socket& input : wiring_->inputs) {
+    if (!input.is_from_model) continue;
+    const std::size_t index = input_index(model.signature(stage_->signature), input.name);
+    Session::State::of(next).effects.distrust_input(index);
+  }
   if (session_) copy_variables(*session_, next);
   session_ = std::move(next);
 }

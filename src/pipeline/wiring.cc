@@ -87,7 +87,8 @@ class Wirer {
     const TensorInfo* wanted =
         signature ? &signature->inputs[input_index(*signature, name)] : nullptr;
     const Tap tap = source.stage.empty() ? tap_input(source.tensor) : tap_stage(source);
-    wiring_.stages[stage].inputs.push_back({name, tap.slot});
+    wiring_.stages[stage].inputs.push_back(
+        {name, tap.slot, !source.stage.empty() && models_[stage_index(config_, source.stage)]});
     if (source.stage.empty()) {
       PipelinePort& port = *std::ranges::find(wiring_.inputs, source.tensor, &PipelinePort::name);
       port.endpoints.push_back({config_.stages[stage].name, name});

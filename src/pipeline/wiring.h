@@ -15,6 +15,7 @@ namespace sanderling::pipelines {
 struct Socket {
   std::string name;
   std::size_t slot;
+  bool is_from_model = false;
 };
 
 struct StageWiring {

@@ -5,12 +5,20 @@
 #include "passes/optimize.h"
 
 namespace sanderling {
+namespace {
+
+constexpr std::int64_t kWeightBytesAlwaysAllowed = 1 << 30;
+// Weights of 2 bits grow 16 times as floats, and 4 times more by Winograd's transform.
+constexpr std::int64_t kMostWeightGrowth = 128;
+
+}  // namespace
 
 Compiler::Compiler(const LoadOptions& options, kernels::InstructionSet instruction_set,
-                   std::shared_ptr<const DeviceBackend> device)
+                   std::shared_ptr<const DeviceBackend> device, std::int64_t file_bytes)
     : cpu_{instruction_set, options.optimize, options.save_memory, options.precision == "bf16"},
       device_(std::move(device)),
-      partitioning_{options.clustering, options.offload_small} {
+      partitioning_{options.clustering, options.offload_small},
+      most_weight_bytes_(kWeightBytesAlwaysAllowed + kMostWeightGrowth * file_bytes) {
   if (options.precision == "bf16") operand_type_ = DType::kBFloat16;
   if (options.precision == "f16") operand_type_ = DType::kFloat16;
 }
@@ -33,6 +41,7 @@ Program Compiler::compile(const Graph& imported, Packer& packer, const Stop& sto
   passes::Refusal refusal;
   if (device_) refusal = [&](const Node& node) { return device_->refusal(node); };
   if (cpu_.optimize) passes::optimize(*graph, stop, refusal);
+  packer.set_limit(most_weight_bytes_);
   return sanderling::compile(graph, {cpu::CpuBackend(cpu_), device_, partitioning_}, packer, stop);
 }
 

@@ -15,9 +15,10 @@ namespace sanderling {
 /// Optimises and lowers a Model's graphs: at load, and later for those that must wait for a run.
 class Compiler {
  public:
-  /// `device` is null for the CPU alone.
+  /// `device` is null for the CPU alone. `file_bytes`, the size of the model's files, bounds what
+  /// its weights may grow to.
   Compiler(const LoadOptions& options, kernels::InstructionSet instruction_set,
-           std::shared_ptr<const DeviceBackend> device);
+           std::shared_ptr<const DeviceBackend> device, std::int64_t file_bytes);
 
   kernels::InstructionSet instruction_set() const { return cpu_.set; }
   /// The type that products may round their operands to.
@@ -37,6 +38,7 @@ class Compiler {
   DType operand_type_ = DType::kFloat32;
   std::shared_ptr<const DeviceBackend> device_;
   passes::PartitionOptions partitioning_;
+  std::int64_t most_weight_bytes_;
   std::shared_ptr<std::mutex> mutex_ = std::make_shared<std::mutex>();
 };
 

@@ -158,7 +158,11 @@ void Executor::run_reference(const Binding& binding, const BoundStep& step, cons
       if (index < 0) continue;
       const Slot& slot = binding.slots[index];
       const std::int64_t offset = slot.place == Slot::Place::kAlias ? slot.offset : 0;
-      point(tensor, slot.value->dtype(), slot.shape, addresses_[slot.root] + offset, nullptr);
+      // The owner of strings keeps the count of their text.
+      const DType dtype = slot.value->dtype();
+      const bool counts_text = dtype == DType::kString && slot.place == Slot::Place::kDynamic;
+      point(tensor, dtype, slot.shape, addresses_[slot.root] + offset,
+            counts_text ? live_[slot.value->id].owner() : nullptr);
     }
   }
   evaluate(*step.node, operands.first(step.inputs.size()), operands.last(step.outputs.size()),

@@ -8,9 +8,10 @@ namespace sanderling {
 namespace {
 
 /// Gives a constant that runs will read memory of its own, unless it is large and can stay mapped.
-void settle(Tensor& data, const Stop& stop) {
+void settle(Tensor& data, Packer& packer, const Stop& stop) {
   constexpr std::size_t kLargestCopy = 1 << 20;
   if (data.bytes().size() <= kLargestCopy || !is_aligned(data.dtype(), data.bytes().data())) {
+    packer.count(std::ssize(data.bytes()));
     data = copy_of(data, stop);
   }
 }
@@ -54,7 +55,7 @@ Program compile(const std::shared_ptr<Graph>& graph, const Backends& backends, P
     program.last_use[output->id] = static_cast<int>(program.instructions.size());
   }
   for (Value& value : graph->values) {
-    if (value.fact.data && value.uses > 0) settle(*value.fact.data, stop);
+    if (value.fact.data && value.uses > 0) settle(*value.fact.data, packer, stop);
   }
   return program;
 }

@@ -76,7 +76,9 @@ Outputs Session::run(const Inputs& inputs, const RunOptions& options) {
     session.run(index, arguments, {}, stop, [&](std::span<Tensor> results) {
       for (const std::size_t i : wanted) outputs.push_back({signature.outputs[i].name, results[i]});
       std::ranges::for_each(results, clear);
-      for (NamedTensor& output : outputs) session.memory.hand_over(output.tensor, stop);
+      std::vector<Tensor*> tensors(outputs.size());
+      std::ranges::transform(outputs, tensors.begin(), [](auto& each) { return &each.tensor; });
+      session.memory.hand_over(tensors, stop);
       const auto find_output = [&](const std::string& name) -> const Tensor& {
         return std::ranges::find(outputs, name, &NamedTensor::name)->tensor;
       };

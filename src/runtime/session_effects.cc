@@ -32,8 +32,11 @@ SessionEffects::SessionEffects(const Model::State& model, const SessionOptions& 
 
 fs::path SessionEffects::allowed(const std::string& path) const {
   if (folder_.empty()) {
-    const auto names_it = [&](const Tensor& input) { return holds_string(input, path); };
-    if (std::ranges::any_of(run_inputs_, names_it)) return path;
+    for (std::size_t index = 0; index < run_inputs_.size(); ++index) {
+      if (!holds_string(run_inputs_[index], path)) continue;
+      if (!distrusted_.contains(index)) return path;
+      fail(ErrorCode::kPathNotAllowed, "the model asked for '{}', which another model chose", path);
+    }
     fail(ErrorCode::kPathNotAllowed,
          "the model asked for '{}', which is not among its inputs; set allowed_folder to permit it",
          path);

@@ -3,6 +3,7 @@
 #include <sanderling/session.h>
 
 #include <filesystem>
+#include <set>
 
 #include "graph/host.h"
 #include "runtime/model_state.h"
@@ -21,6 +22,9 @@ class SessionEffects : public Effects {
     run_inputs_ = inputs;
     restored_.reset();
   }
+
+  /// Says that another model makes this input, so its strings are no such paths.
+  void distrust_input(std::size_t index) { distrusted_.insert(index); }
 
   const Tensor& read_variable(int index) override { return variables_.read(index); }
   void assign_variable(int index, const TensorView& value, const Stop& stop) override {
@@ -42,6 +46,7 @@ class SessionEffects : public Effects {
   Variables& variables_;
   std::filesystem::path folder_;  // The allowed one, with links followed.
   std::span<const Tensor> run_inputs_;
+  std::set<std::size_t> distrusted_;
   /// The file that this run read last. A model may restore each of its tensors by a node of its
   /// own.
   std::optional<std::pair<std::filesystem::path, std::vector<NamedTensor>>> restored_;

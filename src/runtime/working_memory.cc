@@ -1,7 +1,9 @@
 #include "runtime/working_memory.h"
 
 #include <algorithm>
+#include <vector>
 
+#include "base/strings.h"
 #include "graph/graph.h"
 
 namespace sanderling {
@@ -35,9 +37,9 @@ void RecycledBuffers::drop_idle() {
   }
 }
 
-void RecycledBuffers::let_go(const std::byte* data) {
+void RecycledBuffers::let_go(std::span<const std::byte* const> addresses) {
   for (Buffer& buffer : buffers_) {
-    if (buffer.data() == data) buffer = {};
+    if (std::ranges::binary_search(addresses, buffer.data())) buffer = {};
   }
 }
 
@@ -63,12 +65,20 @@ void WorkingMemory::allocate(const Value& value, Tensor& tensor,
   tensor = allocate_tensor(value.dtype(), Shape(shape.begin(), shape.end()));
 }
 
-void WorkingMemory::hand_over(Tensor& result, const Stop& stop) {
-  if (result.owner().use_count() == 2) {
-    for (auto& [value, buffers] : dynamic_) buffers.let_go(result.bytes().data());
+void WorkingMemory::hand_over(std::span<Tensor* const> results, const Stop& stop) {
+  std::vector<const std::byte*> recycled;
+  for (const Tensor* result : results) {
+    if (result->owner().use_count() == 2) recycled.push_back(result->bytes().data());
   }
-  if (result.owner().use_count() != 1) result = copy_of(result, stop);
-  Buffer::stop_counting(result.owner());
+  std::ranges::sort(recycled);
+  if (!recycled.empty()) {
+    for (auto& [value, buffers] : dynamic_) buffers.let_go(recycled);
+  }
+  for (Tensor* result : results) {
+    if (result->owner().use_count() != 1) *result = copy_of(*result, stop);
+    Buffer::stop_counting(result->owner());
+    stop_counting_strings(result->owner());
+  }
 }
 
 void WorkingMemory::drop_idle() {

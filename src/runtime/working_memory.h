@@ -26,8 +26,8 @@ class RecycledBuffers {
   /// Sets aside a second buffer, for when the one just taken is still held.
   void keep_spare(std::int64_t bytes);
   void drop_idle();
-  /// Stops holding the buffer at `data`, if it does.
-  void let_go(const std::byte* data);
+  /// Stops holding the buffers at these addresses, which are sorted.
+  void let_go(std::span<const std::byte* const> addresses);
   std::int64_t bytes() const;
 
  private:
@@ -59,8 +59,8 @@ class WorkingMemory {
   /// Points `tensor` at memory for this value.
   void allocate(const Value& value, Tensor& tensor, std::span<const std::int64_t> shape);
   void forget(const Value& value) { dynamic_.erase(&value); }
-  /// Makes a result the caller's alone, by a copy if anything else shares its memory.
-  void hand_over(Tensor& result, const Stop& stop);
+  /// Makes each result the caller's alone, by a copy if anything else shares its memory.
+  void hand_over(std::span<Tensor* const> results, const Stop& stop);
   /// Frees all that is not in use.
   void drop_idle();
 

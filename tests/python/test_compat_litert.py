@@ -236,7 +236,7 @@ def test_an_inner_tensor_is_never_mistaken_for_its_namesake(name):
 
 def test_what_cannot_be_honoured_says_so():
     interpreter = allocated(MODELS["plain"])
-    with raises("not_allocated", "invoke()"):
+    with pytest.warns(UserWarning, match="call invoke"):
         interpreter.get_tensor(5)
     interpreter.invoke()
     with raises("unsupported", "experimental_preserve_all_tensors"):
@@ -358,3 +358,21 @@ def test_a_script_trains_through_signatures(corpus):
         see(interpreter.get_signature_runner("get_weights")())
     """
     assert_script_agrees(script, path=corpus / "tflite/training_linear.tflite")
+
+
+def test_a_batching_script_that_resizes_and_reads_the_outputs_too():
+    script = """
+        import ai_edge_litert.interpreter as tflite
+        interpreter = tflite.Interpreter(model_content=model)
+        inputs, outputs = interpreter.get_input_details(), interpreter.get_output_details()
+        for details in inputs + outputs:
+            interpreter.resize_tensor_input(details["index"], [3, 2])
+        interpreter.allocate_tensors()
+        see(interpreter.get_tensor(outputs[0]["index"]).shape)
+        see(interpreter.tensor(outputs[1]["index"])().shape)
+        for details in inputs:
+            interpreter.set_tensor(details["index"], x)
+        interpreter.invoke()
+        see(interpreter.get_tensor(outputs[0]["index"]))
+    """
+    assert_script_agrees(script, model=MODELS["plain"], x=seeded((3, 2)))

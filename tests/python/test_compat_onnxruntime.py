@@ -286,3 +286,34 @@ def test_an_ordinary_script_runs_a_real_model(corpus, name, sizes):
     """
     # ONNX Runtime's sigmoid is up to 1.3e-7 off, however small its result.
     agree(script, floor=2e-7, path=next(corpus.glob(name)), sizes=sizes)
+
+
+def test_loose_habits_that_onnxruntime_allows():
+    script = """
+        options = ort.SessionOptions()
+        options.intra_op_num_threads = -1
+        session = ort.InferenceSession(model, options, providers="CPUExecutionProvider")
+        see(session.run(None, {"a": x, "b": x, "unused": None}))
+        for number in range(1, 14):
+            if number != 8:
+                see(ort.OrtValue.ortvalue_from_shape_and_type([2], number).data_type())
+    """
+    agree(script, model=PAIR, x=np.float32([[1, 2]]))
+
+
+@pytest.mark.parametrize("padding", range(4))
+def test_a_session_outlives_the_overwriting_of_its_file(tmp_path, padding):
+    """Whether weights could stay in the file depends on their alignment there."""
+
+    def save(value):
+        model = onnx.load_from_string(parse("g (int64[1] i) => (float[1] y) { y = Gather(w, i) }"))
+        model.graph.initializer.append(
+            onnx.numpy_helper.from_array(np.full(2**19, value, "f"), "w")
+        )
+        model.producer_name = "p" * padding + "p"
+        onnx.save(model, tmp_path / "model.onnx")
+
+    save(1)
+    session = ort.InferenceSession(tmp_path / "model.onnx")
+    save(2)
+    assert session.run(None, {"i": np.int64([2**18])})[0] == 1

@@ -70,6 +70,28 @@ def test_small_partition_stays_on_the_cpu():
     assert (step.device, step.partition, step.reason) == (GPU, 0, "")
 
 
+def test_a_dynamic_batch_does_not_hide_a_window_that_is_too_long():
+    source = parse("""g (float[b, 2, 9000] x) => (whole, part) {
+        whole = MaxPool<kernel_shape = [9000]>(x)
+        part = MaxPool<kernel_shape = [8999]>(x)
+    }""")
+    model = sl.load(source, device=GPU, offload_small=True)
+    assert "its window has more than 8192 cells" in {step.reason for step in model.plan().steps}
+    assert ("max_pool_f32", GPU) in {(step.kernel, step.device) for step in model.plan().steps}
+    x = floats(3, 2, 9000)
+    expected = dict(zip(["whole", "part"], run_onnxruntime(source, [x]), strict=True))
+    assert_agrees(model.session().run({"x": x}), expected, 0)
+
+
+def test_float16_leaves_tiny_weights_in_float32():
+    if "f16" not in sl.devices()[1].precisions:
+        pytest.skip("the device has no float16")
+    x, weights = floats(64, 64, scale=1e4), floats(64, 64, seed=1, scale=1e-8)
+    source = build([make_node("MatMul", ["x", "w"], ["y"])], {"x": Input(x), "w": weights})
+    model = sl.load(source.SerializeToString(), device=GPU, precision="f16", offload_small=True)
+    assert_agrees(model.session().run({"x": x}), {"y": x @ weights}, 1e-5)
+
+
 def test_loops_and_sizes_that_depend_on_data():
     source = parse("""
         g (float[10, 9] x, int64 turns, int64[1] end) => (float[?, 9] y) {
@@ -85,7 +107,7 @@ def test_loops_and_sizes_that_depend_on_data():
           y = Softmax(part)
         }""")
     model = sl.load(source, device=GPU, offload_small=True)
-    on_gpu = {step.sources[0] for step in model.plan().steps if step.device == GPU}
+    on_gpu = {name for step in model.plan().steps if step.device == GPU for name in step.sources}
     assert {"grown", "next", "raised", "y"} <= on_gpu
     session = model.session()
     for end in (3, 0, 8):
@@ -179,13 +201,15 @@ def test_sessions_on_several_threads_give_the_serial_results():
 
 
 def test_deadline_stops_one_long_operator():
-    source = parse("g (float[n, n] x) => (float[n, n] y) { y = MatMul(x, x) }")
+    """The large input is copied in a few milliseconds, and then takes 3 * 10^10 comparisons."""
+    source = parse("g (float[1, 1, h, w] x) => (y) { y = MaxPool<kernel_shape = [90, 90]>(x) }")
     session = sl.load(source, device=GPU, offload_small=True).session()
-    small = floats(40, 40)
-    session.run({"x": small})
+    small, large = floats(1, 1, 91, 92), np.ones((1, 1, 2000, 2000), np.float32)
+    session.prewarm({"x": small.shape})
     with pytest.raises(sl.DeadlineExceeded):
-        session.run({"x": np.ones((5000, 5000), np.float32)}, timeout=0.005)
-    assert_agrees(session.run({"x": small}), {"y": small @ small}, 1e-5)
+        session.run({"x": large}, timeout=0.2 if sl.devices()[1].kind == "software" else 0.005)
+    (expected,) = run_onnxruntime(source, [small])
+    assert_agrees(session.run({"x": small}), {"y": expected}, 0)
 
 
 def test_device_memory_counts_toward_a_sessions_limit():

@@ -118,3 +118,11 @@ def test_what_does_not_fit_is_explained():
         Predictor(parse("g (float[n, 2] x) => (float[2, n] y) { y = Transpose(x) }"))({"x": x})
     with raises("wrong_shape", "no first axis"):
         Predictor(parse("g (float x) => (float y) { y = Neg(x) }"))({"x": floats(1)})
+
+
+def test_a_memory_limit_bounds_each_run():
+    model = parse("g (float[n, 2] x) => (float[n, 2] y) { e = Softmax(x) y = Mul(e, x) }")
+    predictor = Predictor(model, memory_limit=100_000)
+    assert len(predictor({"x": seeded((10, 2))})["y"]) == 10
+    with raises("memory_limit"):
+        predictor({"x": seeded((100_000, 2))})

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -88,6 +89,7 @@ class OnnxModel:
                 raise errors.InvalidArgument(ErrorCode.UNKNOWN_NAME, message)
 
     def to_inputs(self, feed: Mapping[str, object]) -> dict[str, Value]:
+        feed = {name: value for name, value in feed.items() if value is not None}
         if feed.keys() != self._infos.keys():
             raise self._explain_names(feed)
         return {name: self._to_input(name, value) for name, value in feed.items()}
@@ -137,10 +139,22 @@ def _fits(shape: Sequence[int], wanted: Sequence[int]) -> bool:
     return len(shape) == len(wanted) and all(size in (-1, given) for given, size in pairs)
 
 
+def _load_copy(source: FilePath | bytes, **options: Any) -> Model:
+    """Scripts save over a file that a session was made from, so it is read and not mapped."""
+    if isinstance(source, bytes):
+        return load(source, **options)
+    try:
+        return load(Path(source).read_bytes(), **options)
+    except Error:
+        # Only a path leads to weights in other files, and its errors name the file.
+        return load(source, **options)
+
+
 def _load(source: FilePath | bytes, options: SessionOptions) -> Model:
     flush = options._entries.get(FLUSH_SUBNORMALS) != "0"
+    threads = max(options.intra_op_num_threads, 0)
     try:
-        model = load(source, threads=options.intra_op_num_threads, flush_subnormals=flush)
+        model = _load_copy(source, threads=threads, flush_subnormals=flush)
     except Error as error:
         raise _LOAD_ERRORS.get(error.code, errors.Fail)(error.code, str(error)) from None
     if model.format != "onnx":

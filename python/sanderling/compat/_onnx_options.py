@@ -146,7 +146,9 @@ def check_options(options: SessionOptions, keywords: Iterable[str]) -> None:
 def check_providers(providers: Sequence[object] | None) -> None:
     if providers is None:
         return
-    if isinstance(providers, str) or not isinstance(providers, Sequence):
+    if isinstance(providers, str):
+        providers = [providers]
+    if not isinstance(providers, Sequence):
         raise BadValue(ErrorCode.INVALID_ARGUMENT, "providers must be a list")
     names = [each[0] if isinstance(each, tuple) and each else each for each in providers]
     if not all(isinstance(name, str) for name in names):

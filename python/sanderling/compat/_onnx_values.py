@@ -11,6 +11,10 @@ from sanderling.compat._onnx_file import tensor_type
 from sanderling.compat._support import CallFailed, PartialInterface
 from sanderling.compat.capi import onnxruntime_pybind11_state as errors
 
+# ONNX's numbers for the types that NumPy has.
+_TYPES_BY_NUMBER = {1: "f4", 2: "u1", 3: "i1", 4: "u2", 5: "i2", 6: "i4", 7: "i8", 9: "?"}
+_TYPES_BY_NUMBER |= {10: "f2", 11: "f8", 12: "u4", 13: "u8"}
+
 
 class OrtValue(PartialInterface):
     """Shares the memory of the array that it is made from."""
@@ -30,6 +34,11 @@ class OrtValue(PartialInterface):
         cls, shape: Sequence[int], element_type: Any, device_type: str = "cpu", device_id: int = 0
     ) -> Self:
         _require_cpu(device_type)
+        if isinstance(element_type, int):
+            if element_type not in _TYPES_BY_NUMBER:
+                message = f"NumPy has no type for ONNX's type {element_type}"
+                raise errors.NotImplemented(ErrorCode.UNSUPPORTED, message)
+            element_type = _TYPES_BY_NUMBER[element_type]
         return cls(np.zeros(shape, element_type))
 
     def numpy(self) -> Array:

@@ -1,6 +1,7 @@
 """One subgraph's tensors, read and written by index as LiteRT's are."""
 
 import operator
+import warnings
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
@@ -62,6 +63,8 @@ class Subgraph:
     def resize(self, index: int, shape: Shape, strict: bool) -> None:
         self._check_runnable()
         if index not in self._inputs:
+            if index in self._outputs:
+                return  # Scripts resize these too, but the inputs decide their shapes.
             message = f"tensor {index} is not an input; the inputs are {list(self._inputs)}"
             raise CallFailed(ErrorCode.INVALID_RESIZE, message)
         if shape == self._shapes[index]:
@@ -225,9 +228,18 @@ class Subgraph:
         found = self._result(tensor)
         if found is None:
             found = self._file.constant(tensor)
+        if found is None and self._is_allocated and not self._has_run:
+            found = self._unwritten_output(tensor)
         if found is None:
             raise self._explain_absence(tensor)
         return found
+
+    def _unwritten_output(self, tensor: FileTensor) -> Array | None:
+        """Scripts read one before the first invoke, to learn its shape."""
+        if tensor.index not in self._outputs or tensor.type_name == "string":
+            return None
+        warnings.warn(f"{_label(tensor)} is only zeros: call invoke() first", stacklevel=5)
+        return np.zeros(self._shape_of(tensor), tensor.dtype)
 
     def _explain_absence(self, tensor: FileTensor) -> Error:
         code = ErrorCode.UNSUPPORTED

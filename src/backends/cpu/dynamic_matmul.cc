@@ -27,7 +27,7 @@ struct ByteOperands {
   decltype(kernels::ConversionKernels::center) center;
 };
 
-struct Settings {
+struct ProductSettings {
   kernels::GemmKernels gemm;
   kernels::GatherKernel gather;
   TileEpilogue epilogue;
@@ -38,7 +38,7 @@ struct Settings {
 
 class DynamicMatMul {
  public:
-  DynamicMatMul(Settings settings, const StepShapes& shapes)
+  DynamicMatMul(ProductSettings settings, const StepShapes& shapes)
       : settings_(std::move(settings)),
         output_(shapes.output()),
         rows_(output_[output_.size() - 2]),
@@ -155,7 +155,7 @@ class DynamicMatMul {
     epilogue.finish(memory, offset, {std::ssize(rows), columns}, columns_);
   }
 
-  Settings settings_;
+  ProductSettings settings_;
   Shape output_;
   std::int64_t rows_;
   std::int64_t columns_;
@@ -195,12 +195,12 @@ Step lower_dynamic_matmul(const Node& node, const Target& target) {
       TileEpilogue::of(node, op.epilogue, target.set, true);
   const std::optional<ByteOperands> bytes = byte_operands(node, target.set);
   if (!epilogue || (!bytes && !std::ranges::all_of(node.inputs, is_float_or_absent))) return {};
-  const Settings settings = {bytes ? word_gemm(target.set) : float_gemm(target.set),
-                             kernels::copy_kernels(target.set).gather(kPanelWord),
-                             *epilogue,
-                             op.transpose_b,
-                             node.input(2) != nullptr,
-                             bytes};
+  const ProductSettings settings = {bytes ? word_gemm(target.set) : float_gemm(target.set),
+                                    kernels::copy_kernels(target.set).gather(kPanelWord),
+                                    *epilogue,
+                                    op.transpose_b,
+                                    node.input(2) != nullptr,
+                                    bytes};
   return {(bytes ? "matmul_u8" : "matmul_f32") + epilogue->name(),
           [settings](const StepShapes& shapes) -> std::optional<Task> {
             const std::int64_t depth = shapes.input(0).back();

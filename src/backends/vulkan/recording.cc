@@ -127,9 +127,11 @@ VkDescriptorSet Recording::describe_buffers(const StretchPlan& plan, const Sessi
     if (places[binding] != kUnused)
       buffers[binding] = find_place(plan, memory.arena, piece.member, places[binding]);
   }
-  const BufferRange& table = plan.members[piece.member].tables[piece.dispatch];
-  if (table.buffer)
-    buffers[glsl::kTableBinding] = to_descriptor(*table.buffer, table.offset, table.bytes);
+  const Block& table = plan.members[piece.member].tables[piece.dispatch];
+  if (table.bytes > 0) {
+    buffers[glsl::kTableBinding] =
+        to_descriptor(memory.arena, plan.table_transfer.block.offset + table.offset, table.bytes);
+  }
   std::array<VkWriteDescriptorSet, kBindings> writes{};
   for (std::uint32_t binding = 0; binding < kBindings; ++binding) {
     writes[binding] = {.sType = VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET,
@@ -177,9 +179,12 @@ void Recording::add_arrivals(const StretchPlan& plan, const SessionMemory& memor
     api.vkCmdResetQueryPool(commands_.current(), timestamps_.get(), 0,
                             static_cast<std::uint32_t>(2 * pieces_.size()));
   }
-  for (const auto& [block, staged_at] : plan.inputs)
-    commands_.add_copy(memory.staging.handle(), memory.arena.handle(), staged_at, block.offset,
-                       block.bytes);
+  const auto arrive = [&](const StretchPlan::Transfer& transfer) {
+    commands_.add_copy(memory.staging.handle(), memory.arena.handle(), transfer.staged_at,
+                       transfer.block.offset, transfer.block.bytes);
+  };
+  arrive(plan.table_transfer);
+  std::ranges::for_each(plan.inputs, arrive);
   for (const StretchPlan::Member& member : plan.members) {
     if (!member.fault) continue;
     const Block& block = member.fault->block;

@@ -31,6 +31,7 @@ void plan_arena(StretchPlan& plan, std::int64_t alignment) {
     add(plan.tensors[tensor], elements * words_per_element(dtype), first, last_reads[tensor]);
   };
   for (const int input : stretch.inputs) add_tensor(input, 0);
+  add(plan.table_transfer.block, std::ssize(plan.tables), 0, end);
   for (StretchPlan::Member& member : plan.members) {
     if (member.fault) add(member.fault->block, 3, 0, end);
   }
@@ -51,6 +52,7 @@ void plan_staging(StretchPlan& plan) {
     plan.staging_bytes += block.bytes;
     return StretchPlan::Transfer{block, plan.staging_bytes - block.bytes};
   };
+  plan.table_transfer = stage(plan.table_transfer.block);
   for (const int input : plan.stretch.inputs) plan.inputs.push_back(stage(plan.tensors[input]));
   for (const int output : plan.stretch.outputs) plan.outputs.push_back(stage(plan.tensors[output]));
   for (StretchPlan::Member& member : plan.members) {
@@ -58,25 +60,17 @@ void plan_staging(StretchPlan& plan) {
   }
 }
 
-void upload_tables(StretchPlan& plan, const Device& device, const Stop& stop) {
-  std::vector<std::int32_t> all;
-  const std::int64_t unit = device.limits().alignment / std::int64_t{sizeof(Word)};
+void gather_tables(StretchPlan& plan, std::int64_t alignment) {
+  constexpr std::int64_t kWordBytes = sizeof(Word);
+  std::vector<std::int32_t>& all = plan.tables;
   for (std::size_t index = 0; index < plan.members.size(); ++index) {
     for (const Dispatch& dispatch : work_of(plan.stretch.members[index]).schedule.dispatches) {
       const std::int64_t words = std::ssize(dispatch.table);
-      plan.members[index].tables.push_back({nullptr, std::ssize(all) * std::int64_t{sizeof(Word)},
-                                            words > 0 ? padded_bytes(words) : 0});
+      plan.members[index].tables.push_back(
+          {std::ssize(all) * kWordBytes, words > 0 ? padded_bytes(words) : 0});
       all.insert(all.end(), dispatch.table.begin(), dispatch.table.end());
-      all.resize(round_up(std::ssize(all), unit));
+      all.resize(round_up(std::ssize(all), alignment / kWordBytes));
     }
-  }
-  if (all.empty()) return;
-  const auto buffer = std::make_shared<const DeviceBuffer>(device, padded_bytes(std::ssize(all)),
-                                                           DeviceBuffer::Place::kDevice);
-  const auto fill = [&](std::span<Word> words) { std::ranges::copy(all, words.begin()); };
-  upload(device, {buffer, 0, buffer->size()}, fill, stop);
-  for (StretchPlan::Member& member : plan.members) {
-    for (BufferRange& table : member.tables) table.buffer = table.bytes > 0 ? buffer : nullptr;
   }
 }
 
@@ -96,9 +90,9 @@ StretchPlan plan_stretch(Stretch stretch, Pipelines& pipelines, const Stop& stop
       member.pipelines.push_back(pipelines.find(dispatch.specialization));
     }
   }
+  gather_tables(plan, device.limits().alignment);
   plan_arena(plan, device.limits().alignment);
   plan_staging(plan);
-  upload_tables(plan, device, stop);
   return plan;
 }
 

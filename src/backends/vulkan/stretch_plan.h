@@ -36,18 +36,22 @@ struct StretchPlan {
     std::array<Block, 2> workspaces = {};
     std::optional<Transfer> fault = {};
     std::vector<VkPipeline> pipelines = {};  ///< These two are by dispatch.
-    std::vector<BufferRange> tables = {};
+    std::vector<Block> tables = {};          ///< Within `table_transfer`.
   };
   Stretch stretch;
   std::vector<Block> tensors = {};
   std::vector<Member> members = {};
   std::vector<Transfer> inputs = {};
   std::vector<Transfer> outputs = {};
+  /// Every dispatch's table. They are small, so they travel with each run's inputs, and take none
+  /// of the few allocations that a device allows.
+  std::vector<std::int32_t> tables = {};
+  Transfer table_transfer = {};
   std::int64_t arena_bytes = 0;
   std::int64_t staging_bytes = 0;
 };
 
-/// Plans the arena, compiles the shaders and uploads their tables.
+/// Plans the arena, and compiles the shaders.
 StretchPlan plan_stretch(Stretch stretch, Pipelines& pipelines, const Stop& stop);
 
 }  // namespace sanderling::vulkan

@@ -1,5 +1,7 @@
 #include "backends/vulkan/stretch_run.h"
 
+#include <algorithm>
+
 #include "backends/vulkan/words.h"
 
 namespace sanderling::vulkan {
@@ -15,6 +17,7 @@ void StretchRun::run(const StepMemory& host) {
     recording_.emplace(plan_, *memory, *pipelines_, is_timed, stop);
     recorded_for_ = memory;
   }
+  std::ranges::copy(plan_.tables, memory->staging.words(plan_.table_transfer.staged_at));
   const Stretch& stretch = plan_.stretch;
   for (std::size_t i = 0; i < stretch.inputs.size(); ++i) {
     const auto [dtype, count] = stretch.tensors[stretch.inputs[i]];

@@ -72,10 +72,11 @@ std::vector<Tensor> Segment::run(std::span<const Tensor> inputs, const Environme
   const std::span<const Tensor> shared = executor->run(inputs, stop);
   std::vector<Tensor> results(shared.begin(), shared.end());
   executor->drop_results();
+  std::vector<Tensor*> tensors;
   for (std::size_t i = 0; i < results.size(); ++i) {
-    if (outputs_[i]->type().kind == ValueKind::kTensor)
-      environment.memory->hand_over(results[i], stop);
+    if (outputs_[i]->type().kind == ValueKind::kTensor) tensors.push_back(&results[i]);
   }
+  environment.memory->hand_over(tensors, stop);
   return results;
 }
 

@@ -160,6 +160,10 @@ TEST_F(CApi, SessionOptionsReachTheSession) {
   EXPECT_TRUE(
       fails(sl_session_create(&model, options, session.out()), SL_INVALID_ARGUMENT, "threads"));
   ok(sl_session_options_set_threads(options, 1));
+  ok(sl_session_options_set_allowed_folder(options, "no such folder"));
+  EXPECT_TRUE(
+      fails(sl_session_create(&model, options, session.out()), SL_FILE_ACCESS, "no such folder"));
+  ok(sl_session_options_set_allowed_folder(options, ""));
   ok(sl_session_options_set_memory_limit(options, 100));
   ok(sl_session_create(&model, options, session.out()));
   ok(sl_tensors_create(inputs.out()));

@@ -18,6 +18,7 @@ struct Spy {
   int waits = 0;
   int recordings = 0;
   int allocations = 0;
+  std::size_t restored_bytes = 0;
   std::function<VkResult()> on_submit = nullptr;
   bool is_full = false;
 };
@@ -47,12 +48,19 @@ VkResult spied_allocate(VkDevice device, const VkMemoryAllocateInfo* info,
   return vulkan::shared_api().vkAllocateMemory(device, info, allocator, memory);
 }
 
+VkResult spied_cache(VkDevice device, const VkPipelineCacheCreateInfo* info,
+                     const VkAllocationCallbacks* allocator, VkPipelineCache* cache) {
+  spy.restored_bytes += info->initialDataSize;
+  return vulkan::shared_api().vkCreatePipelineCache(device, info, allocator, cache);
+}
+
 void watch_driver(vulkan::Api& api, vulkan::Limits& limits) {
   spy = {};
   api.vkQueueSubmit = spied_submit;
   api.vkWaitForFences = spied_wait;
   api.vkBeginCommandBuffer = spied_begin;
   api.vkAllocateMemory = spied_allocate;
+  api.vkCreatePipelineCache = spied_cache;
   limits.busy_groups = 1;
   limits.submission_work = 1;
   limits.most_tensor_bytes = 1 << 20;
@@ -106,6 +114,13 @@ TEST_F(GpuRun, RecordsAndAllocatesOnceForEachShape) {
   EXPECT_GT(spy.submissions, 0);
 }
 
+TEST_F(GpuRun, SmallerShapesTakeNoFurtherAllocation) {
+  expect_right(kRows);
+  spy = {};
+  for (const std::int64_t rows : {7, 8, 300}) expect_right(rows);
+  EXPECT_EQ(spy.allocations, 0);
+}
+
 TEST_F(GpuRun, OlderShapesStillWorkOnceItsMemoryHasGrown) {
   for (const std::int64_t rows : {7, 300, 7, 2000, 300, 7}) expect_right(rows);
 }
@@ -130,8 +145,8 @@ TEST_F(GpuRun, ReportsThatTheDeviceIsFullAndRecovers) {
   expect_right(7);
   spy.is_full = true;
   EXPECT_EQ(failure(), ErrorCode::kOutOfMemory);
-  EXPECT_EQ(failure(7), std::nullopt);
   spy.is_full = false;
+  expect_right(7);
   expect_right();
 }
 
@@ -155,6 +170,31 @@ TEST(Gpu, LeavesOnTheCpuWhatIsKnownToBeBeyondItsBuffers) {
   const Program program = lower_for_gpu(c.builder().graph(), open_gpu(watch_driver));
   EXPECT_EQ(program.instructions[0].placement.reason,
             "it needs a buffer of 1200000 bytes, above the device's limit of 1048576");
+}
+
+TEST(Gpu, CutsADeepProductIntoSubmissionsByItsDepth) {
+  const auto count_submissions = [](std::int64_t depth) {
+    ShaderCase c(0);
+    c.builder().output(c.add(ops::MatMul{}, {c.floats({8, depth}), c.floats({depth, 8})}));
+    const Program program = lower_for_gpu(c.builder().graph(), open_gpu(watch_driver));
+    run_program(program, c.inputs());
+    return spy.submissions;
+  };
+  EXPECT_GE(count_submissions(8192), 8 * count_submissions(128));
+}
+
+TEST(Gpu, HandsTheDriverTheShadersThatItStored) {
+  ShaderCase c(0);
+  c.builder().output(c.add(ops::Unary{ops::Unary::Function::kAbs}, {c.floats({3})}));
+  std::vector<std::byte> stored;
+  const auto store = [&](std::span<const std::byte> bytes) {
+    stored.assign(bytes.begin(), bytes.end());
+  };
+  run_program(lower_for_gpu(c.builder().graph(), open_gpu(), {.store_pipelines = store}),
+              c.inputs());
+  ASSERT_FALSE(stored.empty());
+  lower_for_gpu(c.builder().graph(), open_gpu(watch_driver), {.stored_pipelines = {stored}});
+  EXPECT_EQ(spy.restored_bytes, stored.size());
 }
 
 TEST(Gpu, IsWatchedByTheValidationLayer) {

@@ -58,6 +58,25 @@ TEST(Shaders, BinaryOnEachPairOfAwkwardNumbers) {
   }
 }
 
+TEST(Shaders, WholeResultsAreExact) {
+  using enum ops::Binary::Function;
+  std::vector<float> numbers;
+  std::vector<float> squares;
+  for (int n = 1; n <= 250; ++n) {
+    numbers.push_back(static_cast<float>(n));
+    squares.push_back(static_cast<float>(n * n));
+  }
+  const auto check = [](ops::Binary binary, const std::vector<float>& a, std::vector<float> b) {
+    ShaderCase c(0);
+    c.expect_shader(c.add(binary, {c.input({}, floats(a)), c.input({}, floats(std::move(b)))}),
+                    binary.function_name());
+  };
+  check({kDivide}, squares, numbers);
+  check({kPower}, squares, {0.5});
+  check({kPower}, numbers, {3});
+  check({kPower}, {10, 10, 3, -3, 2}, {4, 7, 15, 5, 31});
+}
+
 TEST(Shaders, BinaryBroadcasts) {
   for_each_case(40, [](ShaderCase& c) {
     const Shape shape = c.shape();

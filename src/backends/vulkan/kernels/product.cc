@@ -21,6 +21,7 @@ struct Tile {
   std::int64_t shared_bytes() const {
     return (rows() + columns()) * glsl::kTileDepth * std::int64_t{sizeof(float)};
   }
+  std::int64_t work_per_depth() const { return (rows() + kWorkPerRead) * columns(); }
   std::int64_t count(const Product& product) const {
     return divide_up(product.parameters.rows.value, rows()) *
            divide_up(product.parameters.columns.value, columns()) * std::ssize(product.starts);
@@ -52,13 +53,33 @@ Tile choose_tile(const Limits& limits, const Product& product) {
   return tile;
 }
 
-std::int64_t choose_part_depth(const Limits& limits, const Product& product, std::int64_t tiles) {
+std::int64_t count_results(const Product& product) {
+  return std::ssize(product.starts) * product.parameters.rows.value *
+         product.parameters.columns.value;
+}
+
+/// Enough to fill the device, and to end a device's worth of workgroups in about a submission's
+/// time, as far as the workspace allows.
+std::int64_t count_wanted_parts(const Limits& limits, const Product& product, const Tile& tile) {
+  constexpr std::int64_t kMostWorkspaceBytes = 64 << 20;
+  // A part costs a trip through memory, so a few submissions' time is allowed.
+  constexpr std::int64_t kSlack = 4;
+  if (!product.may_use_workspace) return 1;
+  const std::int64_t short_enough =
+      divide_up(product.parameters.depth.value * tile.work_per_depth() * limits.busy_groups,
+                kSlack * limits.submission_work);
+  const std::int64_t room = std::min(kMostWorkspaceBytes, limits.most_tensor_bytes) /
+                            (count_results(product) * std::int64_t{sizeof(float)});
+  return std::max({limits.busy_groups / tile.count(product),
+                   std::min({short_enough, room, kMostTurns}), std::int64_t{1}});
+}
+
+std::int64_t choose_part_depth(const Limits& limits, const Product& product, const Tile& tile) {
   constexpr std::int64_t kShortestPart = 128;
   const std::int64_t depth = product.parameters.depth.value;
   const std::int64_t deepest = product.may_use_workspace ? kMostTurns * kMostTurns : kMostTurns;
   if (depth > deepest) refuse("it sums more than {} products", deepest);
-  const std::int64_t wanted =
-      product.may_use_workspace ? std::max<std::int64_t>(limits.busy_groups / tiles, 1) : 1;
+  const std::int64_t wanted = count_wanted_parts(limits, product, tile);
   return std::clamp(round_up(divide_up(depth, wanted), glsl::kTileDepth), kShortestPart,
                     kMostTurns);
 }
@@ -81,7 +102,7 @@ bool reads_quads(const Product& product) {
 Schedule schedule_product(const Limits& limits, const Product& product) {
   const Tile tile = choose_tile(limits, product);
   const std::int64_t depth = product.parameters.depth.value;
-  const std::int64_t part_depth = choose_part_depth(limits, product, tile.count(product));
+  const std::int64_t part_depth = choose_part_depth(limits, product, tile);
   const std::int64_t parts = std::max<std::int64_t>(divide_up(depth, part_depth), 1);
   glsl::ProductParameters parameters = product.parameters;
   parameters.matrices = std::ssize(product.starts);
@@ -96,13 +117,12 @@ Schedule schedule_product(const Limits& limits, const Product& product) {
       {parts == 1 ? product.c : kWorkspace, product.a, product.b, product.bias},
       to_words(parameters),
       tile.count(product) * parts,
-      (tile.rows() + kWorkPerRead) * tile.columns() * (std::min(depth, part_depth) + kWorkPerRead)};
+      tile.work_per_depth() * (std::min(depth, part_depth) + kWorkPerRead)};
   for (const auto& start : product.starts)
     sums.table.insert(sums.table.end(), start.begin(), start.end());
   Schedule schedule = {{sums}};
   if (parts > 1) {
-    const std::int64_t count =
-        std::ssize(product.starts) * parameters.rows.value * parameters.columns.value;
+    const std::int64_t count = count_results(product);
     schedule.workspace_words[0] = parts * count;
     schedule.dispatches.push_back(dispatch_threads(
         specialize(Shader::kSumParts, limits.workgroup_size, {has_bias}),
@@ -140,12 +160,13 @@ Kernel::Packing pack_weights(const Value& weights, const WeightLayout& layout, b
 
 bool takes_half(const Value& weights, const Target& target) {
   constexpr double kLargestHalf = 65504;
+  // A device may flush what is under 2^-14, which must be little beside the largest weight.
+  constexpr double kLeastPeak = 0x1p-8;
   if (!target.allows_float16) return false;
   const Reader reader(*weights.constant(), weights.encoding().quantization.get());
-  for (std::int64_t i = 0; i < reader.size(); ++i) {
-    if (std::abs(reader.real(i)) > kLargestHalf) return false;
-  }
-  return true;
+  double peak = 0;
+  for (std::int64_t i = 0; i < reader.size(); ++i) peak = std::max(peak, std::abs(reader.real(i)));
+  return peak >= kLeastPeak && peak <= kLargestHalf;
 }
 
 }  // namespace sanderling::vulkan

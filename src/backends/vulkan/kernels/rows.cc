@@ -16,6 +16,12 @@ std::int64_t power_of_two_above(std::int64_t count) {
   return static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(count)));
 }
 
+void require_short_rows(const Limits& limits, const Dim& length) {
+  const std::int64_t longest = limits.workgroup_size * kMostTurns;
+  if (length.is_constant() && length.value() > longest)
+    refuse("its rows are longer than {}", longest);
+}
+
 /// Short rows get few lanes, and strided ones leave room for a subgroup's worth of neighbours.
 std::int64_t choose_lanes(const Limits& limits, std::int64_t length, std::int64_t inner) {
   constexpr std::int64_t kElementsPerLane = 8;
@@ -23,9 +29,8 @@ std::int64_t choose_lanes(const Limits& limits, std::int64_t length, std::int64_
   const std::int64_t neighbours = std::min({power_of_two_above(inner), limits.subgroup_size, size});
   const std::int64_t wanted =
       std::min(power_of_two_above(length / kElementsPerLane), size / neighbours);
-  const std::int64_t needed = power_of_two_above(divide_up(length, kMostTurns));
-  if (needed > size) refuse("its rows are longer than {}", size * kMostTurns);
-  return std::max(wanted, needed);
+  require_short_rows(limits, length);
+  return std::max(wanted, power_of_two_above(divide_up(length, kMostTurns)));
 }
 
 /// The shader's own constants follow those of rows.glsl.
@@ -115,6 +120,7 @@ Kernel lower_reduce(const Node& node, const Target& target) {
 
 Kernel lower_softmax(const Node& node, const Target& target) {
   const ops::Softmax softmax = *node.op.as<ops::Softmax>();
+  require_short_rows(target.limits, node.input(0)->shape()[softmax.axis]);
   return {"softmax_f32", {0}, [=](const StepShapes& shapes) {
             const ops::AxisSplit split(shapes.input(0), softmax.axis);
             return Schedule{
@@ -126,6 +132,7 @@ Kernel lower_norm(const Node& node, const Target& target) {
   const ops::Norm norm = *node.op.as<ops::Norm>();
   const int scale = node.input(1) ? 1 : kUnused;
   const int bias = node.input(2) ? 2 : kUnused;
+  require_short_rows(target.limits, node.output()->shape().back());
   return {"norm_f32", present_operands(node), [=](const StepShapes& shapes) {
             const Shape shape = shapes.output();
             const std::int64_t length = shape.back();

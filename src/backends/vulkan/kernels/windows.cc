@@ -109,15 +109,20 @@ Kernel lower_conv(const Node& node, const Target& target) {
 }
 
 Kernel lower_pool(const Node& node, const Target& target) {
+  using Function = ops::Reduce::Function;
   const ops::Pool pool = *node.op.as<ops::Pool>();
   const bool averages = pool.function == ops::Pool::Function::kAverage;
+  const Dims& image = node.input(0)->shape();
+  const bool is_global =
+      all_constant(std::span(image).subspan(1, 2)) && covers_image(pool.window, to_shape(image));
+  if (!is_global && count_taps(pool.window) > kMostTurns)
+    refuse("its window has more than {} cells", kMostTurns);
   const auto schedule = [=](const StepShapes& shapes) {
     const Shape input = shapes.input(0);
-    if (averages && covers_image(pool.window, input))
-      return schedule_reduction(target.limits, ops::Reduce::Function::kMean, input,
-                                {false, true, true, false});
-    if (count_taps(pool.window) > kMostTurns)
-      refuse("its window has more than {} cells", kMostTurns);
+    if (covers_image(pool.window, input)) {
+      return schedule_reduction(target.limits, averages ? Function::kMean : Function::kMaximum,
+                                input, {false, true, true, false});
+    }
     const std::int64_t count = element_count(shapes.output());
     const glsl::PoolParameters parameters = {count, pool.window.resolve(0, input[1]).pad_after,
                                              pool.window.resolve(1, input[2]).pad_after,

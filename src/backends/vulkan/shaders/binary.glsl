@@ -1,23 +1,31 @@
 // Functions of two floats.
 #include "unary.glsl"
 
-// GLSL's pow() is defined only for a positive base.
+const int kWholePowerBits = 5;
+
+float whole_power(float base, int exponent) {
+  float result = 1;
+  [[unroll]] for (int bit = 0; bit < kWholePowerBits; ++bit, base *= base)
+    result = (exponent >> bit & 1) != 0 ? result * base : result;
+  return result;
+}
+
+// GLSL's pow() is defined only for a positive base, and is not exact even for whole results.
 float power(float base, float exponent) {
   if (exponent == 0 || base == 1) return 1;
   if (is_nan(base) || is_nan(exponent)) return NOT_A_NUMBER;
-  if (exponent == 1) return base;
-  if (exponent == 2) return base * base;
-  if (exponent == 3) return base * base * base;
   bool is_whole = exponent == floor(exponent);
-  if (base < 0 && base != -INFINITY && !is_whole) return NOT_A_NUMBER;
-  float magnitude = base == -1 ? 1 : pow(abs(base), exponent);
-  if (base == 0 || abs(base) == INFINITY) magnitude = (base == 0) == (exponent > 0) ? 0 : INFINITY;
+  if (is_whole && exponent > 0 && exponent < 1 << kWholePowerBits)
+    return whole_power(base, int(exponent));
+  if (base < 0 && !is_infinite(base) && !is_whole) return NOT_A_NUMBER;
+  float magnitude = base == -1 ? 1 : exponent == 0.5 ? square_root(base) : pow(abs(base), exponent);
+  if (base == 0 || is_infinite(base)) magnitude = (base == 0) == (exponent > 0) ? 0 : INFINITY;
   bool is_odd = is_whole && exponent != 2 * floor(exponent / 2);
   return is_odd && floatBitsToInt(base) < 0 ? -magnitude : magnitude;
 }
 
 float log_add_exp(float a, float b) {
-  return a == b && abs(a) == INFINITY ? a : max(a, b) + log1p(exp(-abs(a - b)));
+  return a == b && is_infinite(a) ? a : max(a, b) + log1p(exp(-abs(a - b)));
 }
 
 float apply_binary(int function, float a, float b) {
@@ -25,7 +33,7 @@ float apply_binary(int function, float a, float b) {
   switch (function) {
     case kSubtract: return a - b;
     case kMultiply: return a * b;
-    case kDivide: return a / b;
+    case kDivide: return divide(a, b);
     case kMaximum: return has_nan ? NOT_A_NUMBER : max(a, b);
     case kMinimum: return has_nan ? NOT_A_NUMBER : min(a, b);
     case kPower: return power(a, b);

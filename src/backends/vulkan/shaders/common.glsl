@@ -23,5 +23,6 @@ int thread_index() { return group_index() * THREADS + local_index(); }
 
 int divide_up(int count, int unit) { return (count + unit - 1) / unit; }
 
-// By its bits, since a driver may assume that arithmetic meets no NaN.
+// By its bits, since a driver may assume that arithmetic meets only finite numbers.
 bool is_nan(float x) { return (floatBitsToUint(x) & 0x7FFFFFFFu) > 0x7F800000u; }
+bool is_infinite(float x) { return (floatBitsToUint(x) & 0x7FFFFFFFu) == 0x7F800000u; }

@@ -20,7 +20,7 @@ void main() {
   for (int k = lane_index(); k < extent; k += kLanes)
     sum += exp((x[start + k * inner] - greatest) * parameters.factor);
   sum = combine_lanes(kAdd, sum);
-  bool is_defined = !is_nan(greatest) && abs(greatest) != INFINITY;
+  bool is_defined = !is_nan(greatest) && !is_infinite(greatest);
   for (int k = lane_index(); k < extent; k += kLanes) {
     float weight = exp((x[start + k * inner] - greatest) * parameters.factor) / sum;
     y[start + k * inner] = is_defined ? weight : kZeroesNan ? 0 : NOT_A_NUMBER;

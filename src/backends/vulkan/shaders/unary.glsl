@@ -4,6 +4,20 @@ float clamp_keeping_nan(float x, float lowest, float highest) {
   return is_nan(x) ? x : min(max(x, lowest), highest);
 }
 
+// A GPU's division and square root may be a little off even where the result is whole, and a floor
+// or a comparison would then be off by one. So whole results of whole operands are made exact.
+bool is_small_whole(float x) { return abs(x) <= 16777216 && x == floor(x); }
+
+float divide(float a, float b) {
+  float whole = roundEven(a / b);
+  return is_small_whole(a) && is_small_whole(b) && whole * b == a ? whole : a / b;
+}
+
+float square_root(float x) {
+  float whole = roundEven(sqrt(x));
+  return x < 0 ? NOT_A_NUMBER : is_small_whole(x) && whole * whole == x ? whole : sqrt(x);
+}
+
 float logarithm(float x) { return x < 0 ? NOT_A_NUMBER : x == 0 ? -INFINITY : log(x); }
 
 float expm1(float x) {
@@ -70,7 +84,7 @@ float apply_unary(int function, float x, float alpha, float beta) {
     case kSign: return is_nan(x) ? x : sign(x);
     case kSoftplus: return is_nan(x) ? x : softplus(x);
     case kSoftsign: return x / (1 + abs(x));
-    case kSqrt: return x < 0 ? NOT_A_NUMBER : sqrt(x);
+    case kSqrt: return square_root(x);
     case kSwish: return x * sigmoid(x);
     case kTanh: return is_nan(x) ? x : hyperbolic_tangent(x);
     case kThresholdedRelu: return x > alpha ? x : 0;
