@@ -13,7 +13,8 @@ sanderling_precompile(test_support <gmock/gmock.h>)
 file(GLOB entries CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*_test.cc)
 list(TRANSFORM entries REPLACE "/.*" "")
 list(REMOVE_DUPLICATES entries)
-if(NOT SANDERLING_VULKAN)
+# An emulator has no Vulkan driver.
+if(NOT SANDERLING_VULKAN OR CMAKE_CROSSCOMPILING)
   list(REMOVE_ITEM entries vulkan)
 endif()
 foreach(folder IN LISTS entries)
@@ -27,7 +28,7 @@ foreach(folder IN LISTS entries)
   set_tests_properties(${folder} PROPERTIES LABELS ${folder} ENVIRONMENT "RC_PARAMS=seed=1")
 endforeach()
 
-if(SANDERLING_VULKAN)
+if(TARGET vulkan_tests)
   set_property(TEST vulkan APPEND PROPERTY ENVIRONMENT VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation
                VK_LAYER_ENABLES=VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT)
   set_property(TEST vulkan PROPERTY FAIL_REGULAR_EXPRESSION "Validation (Error|Warning)")
