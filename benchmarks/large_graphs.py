@@ -130,7 +130,9 @@ def to_openvino(graph: Graph) -> Files:
     layers: list[str] = []
     edges: list[str] = []
 
-    def add(kind: str, data: str, operands: list[int], shape: Sequence[int], precision: str) -> None:
+    def add(
+        kind: str, data: str, operands: list[int], shape: Sequence[int], precision: str
+    ) -> None:
         number, dims = len(layers), "".join(f"<dim>{size}</dim>" for size in shape)
         inputs = "".join(f'<port id="{port + 1}"/>' for port in range(len(operands)))
         output = f'<output><port id="0" precision="{precision}">{dims}</port></output>'

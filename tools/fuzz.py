@@ -105,7 +105,7 @@ def main() -> int:
     if options.new_seeds or not (WORK / "fixtures").exists():
         make_seeds()
     if options.replay:
-        command = [WORK / f"fuzz_{targets[0]}", *CEILINGS, options.replay]
+        command = [str(WORK / f"fuzz_{targets[0]}"), *CEILINGS, str(options.replay)]
         return int(
             subprocess.call(command, env=ENVIRONMENT | {"SANDERLING_FUZZ_VERBOSE": "1"}) != 0
         )

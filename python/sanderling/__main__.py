@@ -11,7 +11,7 @@ def main() -> NoReturn:
     # Python ignores these, and the command would inherit that.
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)
-    command = Path(__file__).with_name("sanderling")
+    command = str(Path(__file__).with_name("sanderling"))
     os.execv(command, [command, *sys.argv[1:]])
 
 

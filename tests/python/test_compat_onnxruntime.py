@@ -288,6 +288,7 @@ def test_an_ordinary_script_runs_a_real_model(corpus, name, sizes):
     agree(script, floor=2e-7, path=next(corpus.glob(name)), sizes=sizes)
 
 
+@pytest.mark.filterwarnings("ignore:(Specified|Duplicate) provider")
 def test_loose_habits_that_onnxruntime_allows():
     script = """
         options = ort.SessionOptions()

@@ -77,7 +77,9 @@ def tflite_of_many_nodes(count):
     place = subgraph.Pos + subgraph.Offset(10)
     struct.pack_into("<I", model, place, len(model) - place)
     entries = np.arange(4 * count + 4, 4, -4, np.uint32)
-    return bytes(model) + struct.pack("<I", count) + entries.tobytes() + struct.pack("<HHi", 4, 4, 4)
+    return (
+        bytes(model) + struct.pack("<I", count) + entries.tobytes() + struct.pack("<HHi", 4, 4, 4)
+    )
 
 
 def openvino_of_many_nodes(count):
