@@ -66,9 +66,10 @@ TEST(Shaders, WholeResultsAreExact) {
     numbers.push_back(static_cast<float>(n));
     squares.push_back(static_cast<float>(n * n));
   }
-  const auto check = [](ops::Binary binary, const std::vector<float>& a, std::vector<float> b) {
+  const auto check = [](ops::Binary binary, const std::vector<float>& a,
+                        const std::vector<float>& b) {
     ShaderCase c(0);
-    c.expect_shader(c.add(binary, {c.input({}, floats(a)), c.input({}, floats(std::move(b)))}),
+    c.expect_shader(c.add(binary, {c.input({}, floats(a)), c.input({}, floats(b))}),
                     binary.function_name());
   };
   check({kDivide}, squares, numbers);

@@ -84,8 +84,8 @@ Program lower_for_gpu(const Graph& graph, const std::shared_ptr<vulkan::Pipeline
 
 const std::shared_ptr<vulkan::Pipelines>& shared_gpu(GpuSize size) {
   // Never destroyed, since the driver may have gone by the time that statics are.
-  static const auto* const kGpus = new std::array{open_gpu(), open_gpu(make_small)};
-  return (*kGpus)[size == GpuSize::kReal ? 0 : 1];
+  static const auto* const gpus = new std::array{open_gpu(), open_gpu(make_small)};
+  return (*gpus)[size == GpuSize::kReal ? 0 : 1];
 }
 
 Value* ShaderCase::list(const Integers& values) { return ops::integers(builder(), values); }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <span>
 
 #include "backends/vulkan/shaders/interface.h"
 #include "base/error.h"

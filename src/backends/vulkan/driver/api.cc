@@ -53,12 +53,12 @@ Api open_loader() {
 }  // namespace
 
 const Api& shared_api() {
-  static const Api kApi = open_loader();
+  static const Api api = open_loader();
   if (was_forked()) {
     fail(ErrorCode::kDeviceUnavailable,
          "Vulkan was opened before this process was forked; spawn the process instead");
   }
-  return kApi;
+  return api;
 }
 
 bool was_forked() { return opening_process != getpid(); }

@@ -35,6 +35,7 @@ namespace sanderling::vulkan {
 struct Api {
   VkInstance instance;
 #define SANDERLING_DECLARE(name) PFN_##name name;
+  // NOLINTNEXTLINE(readability-identifier-naming): Vulkan's own names.
   SANDERLING_VULKAN_FUNCTIONS(SANDERLING_DECLARE)
 #undef SANDERLING_DECLARE
 };
