@@ -18,6 +18,19 @@ using Place = std::list<Node>::iterator;
 // A further sweep finds only what was blocked by a use that has since gone.
 constexpr int kMaxSweeps = 8;
 constexpr std::int64_t kRewritesPerNode = 64;
+constexpr std::int64_t kLeastAllowance = 128 << 20;
+constexpr std::int64_t kAllowancePerByte = 8;
+
+std::int64_t constant_bytes(const Graph& graph) {
+  std::int64_t bytes = 0;
+  for (const Value& value : graph.values) {
+    if (value.constant()) bytes += std::ssize(value.constant()->bytes());
+  }
+  for (const Node& node : graph.nodes) {
+    for (const auto& region : node.regions) bytes += constant_bytes(*region);
+  }
+  return bytes;
+}
 
 bool is_unused(const Node& node) {
   return std::ranges::all_of(node.outputs, [](const Value* output) { return output->uses == 0; }) &&
@@ -56,13 +69,15 @@ void spread_origin(const Node& node, const Permutation& relabeling) {
 
 class Driver : public Rewriter {
  public:
-  Driver(Graph& graph, const std::vector<Rule>& rules, const Stop& stop)
-      : Rewriter(graph, stop), rules_(rules), budget_(kRewritesPerNode * std::ssize(graph.nodes)) {}
+  Driver(Graph& graph, const std::vector<Rule>& rules, std::int64_t& spare_bytes, const Stop& stop)
+      : Rewriter(graph, spare_bytes, stop),
+        rules_(rules),
+        budget_(kRewritesPerNode * std::ssize(graph.nodes)) {}
 
   void run() {
     keep_used(graph_.nodes.size());
     for (const Node& node : graph_.nodes) {
-      for (const auto& region : node.regions) rewrite(*region, rules_, stop());
+      for (const auto& region : node.regions) Driver(*region, rules_, spare_bytes_, stop()).run();
     }
     for (int count = 0; count < kMaxSweeps; ++count) {
       const std::int64_t before = budget_;
@@ -213,8 +228,20 @@ Value* Rewriter::reapply(const Node& node, Value* x) {
   return add_copy(std::move(copy));
 }
 
+bool Rewriter::afford(std::int64_t bytes) {
+  if (bytes > spare_bytes_) return false;
+  spare_bytes_ -= bytes;
+  return true;
+}
+
+std::int64_t constant_allowance(const Graph& graph) {
+  return kLeastAllowance +
+         kAllowancePerByte * constant_bytes(graph.imported ? *graph.imported : graph);
+}
+
 void rewrite(Graph& graph, const std::vector<Rule>& rules, const Stop& stop) {
-  Driver(graph, rules, stop).run();
+  std::int64_t spare_bytes = constant_allowance(graph);
+  Driver(graph, rules, spare_bytes, stop).run();
 }
 
 }  // namespace sanderling

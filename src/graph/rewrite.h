@@ -7,6 +7,7 @@
 /// - It shares equal relabelings of one value, so rules may add glue freely.
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <vector>
 
@@ -23,14 +24,24 @@ class Rewriter : public Builder {
   /// Adds a copy of `node` that takes x as its first operand.
   Value* reapply(const Node& node, Value* x);
 
+  /// Asks for memory for a constant that the rule derives. A refused rule must give up: one weight
+  /// used by many nodes, or a size that a file merely declares, would otherwise cost without bound.
+  bool afford(std::int64_t bytes);
+
   const Stop& stop() const { return stop_; }
 
  protected:
-  Rewriter(Graph& graph, const Stop& stop) : Builder(graph), stop_(stop) {}
+  Rewriter(Graph& graph, std::int64_t& spare_bytes, const Stop& stop)
+      : Builder(graph), spare_bytes_(spare_bytes), stop_(stop) {}
+
+  std::int64_t& spare_bytes_;  ///< Shared with the graph's regions.
 
  private:
   const Stop& stop_;
 };
+
+/// The bytes of new constants that one pass may make, in proportion to the imported ones.
+std::int64_t constant_allowance(const Graph& graph);
 
 /// Looks at a node with one ranked tensor for output and no effects, and at what leads to it. It
 /// returns a value to use in place of that output, or null. What else it builds is discarded.

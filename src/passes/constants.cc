@@ -16,7 +16,6 @@ namespace {
 
 constexpr std::int64_t kMaxGrowth = 8;
 constexpr std::int64_t kAlwaysAffordableBytes = 1 << 20;
-constexpr std::int64_t kLeastBudget = 128 << 20;
 constexpr std::int64_t kLargestBudget = 1 << 30;
 // About a second on the reference operators.
 constexpr std::int64_t kMaxFlops = std::int64_t{1} << 29;
@@ -42,23 +41,10 @@ bool grows_too_much(const Node& node, std::int64_t result_bytes) {
   return result_bytes > std::max(kAlwaysAffordableBytes, operand_bytes * kMaxGrowth);
 }
 
-std::int64_t constant_bytes(const Graph& graph) {
-  std::int64_t bytes = 0;
-  for (const Value& value : graph.values) {
-    if (value.constant()) bytes += std::ssize(value.constant()->bytes());
-  }
-  for (const Node& node : graph.nodes) {
-    for (const auto& region : node.regions) bytes += constant_bytes(*region);
-  }
-  return bytes;
-}
-
 }  // namespace
 
-FoldConstants::FoldConstants(const Graph& graph) {
-  const std::int64_t given = constant_bytes(graph.imported ? *graph.imported : graph);
-  budget_ = std::min(kLeastBudget + kMaxGrowth * given, kLargestBudget);
-}
+FoldConstants::FoldConstants(const Graph& graph)
+    : budget_(std::min(constant_allowance(graph), kLargestBudget)) {}
 
 Value* FoldConstants::operator()(Rewriter& rewriter, const Node& node) {
   std::optional<Tensor> data = node.output()->fact.data;

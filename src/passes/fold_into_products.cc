@@ -21,6 +21,9 @@ namespace {
 using namespace ops;
 using enum Binary::Function;
 
+// A double while folding; afterwards a bias, or a scale and a zero point.
+constexpr std::int64_t kBytesPerChannel = 8;
+
 bool pads_with_zero(const Match<Pad>& pad) {
   if (!pad || pad->mode != Pad::Mode::kConstant) return false;
   const Value* element = pad.input(2);
@@ -99,6 +102,7 @@ Value* fold_transpose(Rewriter& rewriter, const Node& node) {
   const Dim& depth = weights->shape()[depth_axis];
   const std::optional<int> first = first_flattened_axis(transpose, depth);
   if (!first || node.input(0)->shape().back() != depth) return nullptr;
+  if (!rewriter.afford(std::ssize(matrix->bytes()))) return nullptr;
 
   Shape row_shape = to_shape(transpose.input()->shape());
   std::fill_n(row_shape.begin(), *first, 1);
@@ -112,15 +116,18 @@ Value* fold_transpose(Rewriter& rewriter, const Node& node) {
 
 /// The values of a constant that broadcasts to y and varies only along its last axis, one for each
 /// channel. Nothing for any other value.
-std::optional<std::vector<double>> per_channel(const Value* value, const Value* y) {
+std::optional<std::vector<double>> per_channel(Rewriter& rewriter, const Value* value,
+                                               const Value* y) {
   const Dim& channels = y->shape().back();
   if (!value->constant() || value->rank() > y->rank() || !channels.is_constant()) {
     return std::nullopt;
   }
   const Reader reader(*value->constant());
-  if (reader.size() == 1) return std::vector(channels.value(), reader.real(0));
-  if (reader.size() != channels || value->shape().back() != channels) return std::nullopt;
-  return reader.reals();
+  const bool is_scalar = reader.size() == 1;
+  if (!is_scalar && (reader.size() != channels || value->shape().back() != channels))
+    return std::nullopt;
+  if (!rewriter.afford(channels.value() * kBytesPerChannel)) return std::nullopt;
+  return is_scalar ? std::vector(channels.value(), reader.real(0)) : reader.reals();
 }
 
 /// A float32 constant that holds `element(i)`. Null if one is not finite, since moving such a
@@ -168,6 +175,7 @@ Value* scale_weights(Rewriter& rewriter, const Node& product, const Binary& func
   const Shape& shape = weights->constant()->shape();
   const AxisSplit split(shape, channel_axis(product));
   const Reader reader(*weights->constant());
+  if (!rewriter.afford(reader.size() * std::int64_t{sizeof(float)})) return nullptr;
   return finite_constant(rewriter, shape, [&](std::int64_t i) {
     return function.apply(reader.real(i), operands[i / split.inner % split.length]);
   });
@@ -181,8 +189,8 @@ Value* fold_operand(Rewriter& rewriter, const Binary& function, Value* y, const 
   const Node* product = product_of(sole_use(keeps_channels ? reshape.input() : y));
   if (!product || y->dtype() != DType::kFloat32 || !epilogue_of(*product).empty()) return nullptr;
   const Value* old_bias = product->input(2);
-  const auto operands = per_channel(operand, y);
-  const auto biases = old_bias ? per_channel(old_bias, y) : std::nullopt;
+  const auto operands = per_channel(rewriter, operand, y);
+  const auto biases = old_bias ? per_channel(rewriter, old_bias, y) : std::nullopt;
   if (!operands || (old_bias && !biases)) return nullptr;
 
   Node folded = *product;
@@ -222,9 +230,10 @@ Value* fold_input_scales(Rewriter& rewriter, const Node& node) {
   const auto* conv = node.op.as<Conv>();
   if (!conv || node.input(0)->shape().back() != conv->groups) return nullptr;
   return either_order(made_by(kMultiply, node.input(0)), [&](Value* x, Value* c) -> Value* {
-    const auto scales = made_by<Dequantize>(x) ? per_channel(c, x) : std::nullopt;
+    const auto scales = made_by<Dequantize>(x) ? per_channel(rewriter, c, x) : std::nullopt;
     const Dim& outputs = node.output()->shape().back();
     if (!scales || !outputs.is_constant()) return nullptr;
+    if (!rewriter.afford(outputs.value() * kBytesPerChannel)) return nullptr;
     std::vector<double> factors;
     for (const double scale : *scales)
       factors.insert(factors.end(), outputs.value() / conv->groups, scale);

@@ -60,6 +60,7 @@ Value* quantize_bias(Rewriter& rewriter, const Value* bias, const Node& product)
   if (!bias->constant()) return nullptr;
   const Reader reals(*bias->constant(), bias->encoding().quantization.get());
   const std::vector<float>& weight_scales = product.input(1)->encoding().quantization->scales;
+  if (!rewriter.afford(reals.size() * std::int64_t{sizeof(std::int32_t)})) return nullptr;
   std::vector<std::int32_t> units(reals.size());
   for (std::int64_t i = 0; i < reals.size(); ++i) {
     const double unit =
@@ -149,7 +150,9 @@ Value* sum_in_integers(Rewriter& rewriter, const Node& node) {
   if (std::cmp_greater(stored.size(), kDeepest * stored.shape()[channel_axis(node)]))
     return nullptr;
 
-  std::vector<float> scales = weights->encoding().quantization->scales;
+  const std::vector<float>& weight_scales = weights->encoding().quantization->scales;
+  if (!rewriter.afford(std::ssize(weight_scales) * std::int64_t{sizeof(float)})) return nullptr;
+  std::vector<float> scales = weight_scales;
   for (float& scale : scales) scale *= x->encoding().scale();
   Value* y = rewriter.add(node.op, {x, weights}, Encoding{DType::kInt32});
   y = rewriter.add(Cast{DType::kFloat32}, {y});

@@ -68,6 +68,32 @@ def test_products_share_one_packing_of_their_weights():
     np.testing.assert_array_equal(result, np.roll(x, 1300, axis=1))
 
 
+@pytest.mark.parametrize("kind", ["Add", "Mul"])
+def test_a_scalar_after_a_product_that_declares_billions_of_columns(kind):
+    nodes = [make_node("MatMul", ["a", "b"], ["product"]), make_node(kind, ["product", "c"], ["y"])]
+    one = np.ones((1, 1), np.float32)
+    model = build(nodes, {"a": Input(one), "b": Input(one), "c": np.float32([2])}, ["y"])
+    model.graph.input[1].type.tensor_type.shape.dim[1].dim_value = 2**35
+    assert sl.load(model.SerializeToString()).signature().outputs[0].shape == (1, 2**35)
+
+
+def test_one_weight_that_each_use_scales_differently():
+    """A scaled copy for each would be beyond the limit."""
+    count = 1300
+    x, weights = seeded((8, 512)), np.roll(np.eye(512, dtype=np.float32), 1, axis=1)
+    factors = np.float32(1 + np.arange(count) / 2**20)
+    tensors, nodes = {"v0": Input(x), "w": weights}, []
+    for i, factor in enumerate(factors):
+        tensors[f"c{i}"] = np.array(factor)
+        nodes += [
+            make_node("MatMul", [f"v{i}", "w"], [f"p{i}"]),
+            make_node("Mul", [f"p{i}", f"c{i}"], [f"v{i + 1}"]),
+        ]
+    model = sl.load(build(nodes, tensors, [f"v{count}"]).SerializeToString())
+    expected = np.roll(x, count, axis=1) * factors.prod(dtype=np.float64)
+    np.testing.assert_allclose(model.session().run({"v0": x})[f"v{count}"], expected, rtol=1e-4)
+
+
 def test_weights_that_differ_only_in_the_middle_are_not_shared():
     x, first = seeded((4, 128)), seeded((128, 128))
     second = first.copy()
