@@ -17,6 +17,8 @@ cmake --build --preset arm
 echo "Armv8.0, without dot products"
 QEMU_CPU=cortex-a53 ctest --preset arm --parallel "$(nproc)"
 echo "The latest Arm, with pages of 64 KiB"
-QEMU_CPU=max QEMU_PAGESIZE=65536 ctest --preset arm --parallel "$(nproc)"
+# With such pages, qemu 7 faults on the C library's SVE loads from the end of the loader's last page.
+# We use no SVE ourselves.
+QEMU_CPU=max,sve=off QEMU_PAGESIZE=65536 ctest --preset arm --parallel "$(nproc)"
 
 .venv/bin/python -m pytest tests/python/arm_against_x86.py
