@@ -44,15 +44,23 @@ void require(bool condition, const char* fault) {
   if (!condition) fail(ErrorCode::kInvalidFile, "{}", fault);
 }
 
+/// The library would cast a fraction, or a number out of range, without a word.
+const Json& whole_numbers(const Json& list) {
+  require(std::ranges::all_of(list, &Json::is_number_unsigned),
+          "its shape and offsets must be whole numbers, and not negative");
+  return list;
+}
+
 Tensor read_tensor(const Json& entry, std::span<const std::byte> data,
                    const std::shared_ptr<const MappedFile>& file) {
   const auto* type =
       std::ranges::find(kTypeNames, entry.at("dtype").get<std::string>(), &TypeName::name);
   require(type != kTypeNames.end(), "its type is unknown");
-  const auto [begin, end] = entry.at("data_offsets").get<std::array<std::uint64_t, 2>>();
+  const auto [begin, end] =
+      whole_numbers(entry.at("data_offsets")).get<std::array<std::uint64_t, 2>>();
   require(begin <= end && end <= data.size(),
           "it lies beyond the end of the file, which may be cut short");
-  const auto shape = entry.at("shape").get<Shape>();
+  const auto shape = whole_numbers(entry.at("shape")).get<Shape>();
   try {
     return {TensorView(type->dtype, shape, data.subspan(begin, end - begin)), file};
   } catch (const Error& error) {

@@ -178,6 +178,19 @@ class TestVariables:
         assert all(isinstance(value, str) for value in metadata.values())
         assert (metadata["format"], metadata["version"]) == ("sanderling-state", "1")
 
+    @pytest.mark.parametrize(
+        "change", [{"shape": [2.5]}, {"shape": [-1e38]}, {"data_offsets": [0.5, 8]}]
+    )
+    def test_state_with_sizes_that_are_not_whole(self, session, tmp_path, change):
+        session.save_state(tmp_path / "state")
+        header = json.loads((tmp_path / "state").read_bytes()[8:-8])
+        header["total"] |= change
+        text = json.dumps(header).encode()
+        data = struct.pack("<Q", len(text)) + text + floats(1, 2).tobytes()
+        (tmp_path / "state").write_bytes(data)
+        with raises("invalid_file", "whole numbers"):
+            session.restore_state(tmp_path / "state")
+
     def test_state_returns_to_its_own_model_only(self, session, tmp_path):
         session.save_state(str(tmp_path / "state"))
         fresh = sl.load(accumulator()).session()
