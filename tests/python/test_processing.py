@@ -104,6 +104,8 @@ def test_what_a_processors_class_does_unasked(tmp_path, family, edge, order):
         ('{"hidden_size": 768}', "describes no preprocessing"),
         ('{"size": 224}', "width of 48"),
         ('{"do_resize": true, "resample": 1}', "'resample' is 1"),
+        ('{"do_resize": true, "resample": 2.5}', "'resample' is 2.5"),
+        ('{"do_resize": true, "resample": 1e38}', "'resample' is 1e+38"),
         ('{"image_mean": "a"}', "'image_mean' holds the wrong kind"),
     ],
 )

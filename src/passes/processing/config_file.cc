@@ -21,6 +21,7 @@ class Config {
 
   template <typename T>
   T get(const char* key, T otherwise) const {
+    static_assert(!std::is_same_v<T, int>, "JSON's numbers may not fit; read a double");
     try {
       return has(key) ? object_[key].get<T>() : otherwise;
     } catch (const Json::exception&) {
@@ -73,7 +74,7 @@ class Config {
 };
 
 /// By Pillow's numbers.
-std::string interpolation_named(int resample) {
+std::string interpolation_named(double resample) {
   if (resample == 0) return "nearest";
   if (resample == 2) return "bilinear";
   if (resample == 3) return "bicubic";
@@ -117,7 +118,8 @@ Preprocess transformers_values(const Config& config) {
   for (const char* key : {"rescale_offset", "include_top", "do_pad", "do_thumbnail"}) {
     if (config.get(key, false)) fail(ErrorCode::kUnsupported, "'{}' is not supported", key);
   }
-  if (config.has("resample")) values.interpolation = interpolation_named(config.get("resample", 0));
+  if (config.has("resample"))
+    values.interpolation = interpolation_named(config.get("resample", 0.0));
   const bool flips = config.get("do_flip_channel_order", config.is_for("MobileViT"));
   values.channel_order = flips ? "BGR" : "RGB";
   read_geometry(config, values);
