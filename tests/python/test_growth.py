@@ -36,6 +36,17 @@ def test_many_strided_windows_on_a_dynamic_size():
     np.testing.assert_array_equal(result, x.max(axis=2, keepdims=True))
 
 
+def test_capturing_a_huge_tensor_that_the_run_does_not_need():
+    nodes = [make_node("Expand", ["x", "shape"], ["huge"]), make_node("Shape", ["huge"], ["y"])]
+    x = np.ones(1, np.float32)
+    model = build(nodes, {"x": Input(x), "shape": np.int64([2**28])}, ["y"])
+    session = sl.load(model.SerializeToString()).session(memory_limit=1 << 20)
+    assert session.run({"x": x})["y"] == [2**28]
+    with raises("memory_limit") as caught:
+        session.run({"x": x}, capture=["*"], capture_limit=1 << 20)
+    assert "the captured tensors" not in str(caught.value)  # That is found only after computing.
+
+
 def doubled_text(start, count):
     return build(chain("StringConcat", count), {"v0": start}, [f"v{count}"], opset=20)
 

@@ -82,8 +82,13 @@ Tensor permuted(const TensorView& tensor, const Permutation& permutation, const 
   return result;
 }
 
-Capture::Capture(Selection selection, Receiver& receiver, Environment side, const Stop& stop)
-    : selection_(std::move(selection)), receiver_(receiver), side_(std::move(side)), stop_(stop) {}
+Capture::Capture(Selection selection, Receiver& receiver, Environment side,
+                 std::int64_t memory_limit, const Stop& stop)
+    : selection_(std::move(selection)),
+      receiver_(receiver),
+      side_(std::move(side)),
+      side_budget_(std::make_shared<MemoryBudget>(memory_limit, [] {})),
+      stop_(stop) {}
 
 void Capture::allow_name(const std::string& name) {
   for (const std::size_t place : selection_.match(name)) matched_.insert(place);
@@ -155,7 +160,10 @@ void Capture::Frame::recompute() {
       inputs.push_back(kept.tensor);
       if (--kept.readers == 0) kept_.erase(input);
     }
-    std::vector<Tensor> results = segment.run(inputs, capture_.side_, capture_.stop_);
+    std::vector<Tensor> results = [&] {
+      const ScopedBudget budget(capture_.side_budget_);
+      return segment.run(inputs, capture_.side_, capture_.stop_);
+    }();
     if (inputs.empty()) segment.trim();  // It would hold a whole widened weight.
     for (std::size_t i = 0; i < results.size(); ++i)
       arrive(*segment.outputs()[i], std::move(results[i]), true);

@@ -9,6 +9,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "base/memory_budget.h"
 #include "runtime/observe/capture_plan.h"
 
 namespace sanderling {
@@ -37,8 +38,10 @@ class Capture {
  public:
   class Frame;
 
-  /// Recomputing uses `side`, whose memory is not the run's.
-  Capture(Selection selection, Receiver& receiver, Environment side, const Stop& stop);
+  /// Recomputing uses `side`, whose memory is not the run's, and fails beyond `memory_limit` bytes
+  /// unless that is 0.
+  Capture(Selection selection, Receiver& receiver, Environment side, std::int64_t memory_limit,
+          const Stop& stop);
 
   /// A signature may give an output a name that no tensor has. Asking for that is no mistake.
   void allow_name(const std::string& name);
@@ -49,6 +52,7 @@ class Capture {
   Selection selection_;
   Receiver& receiver_;
   Environment side_;
+  std::shared_ptr<MemoryBudget> side_budget_;
   const Stop& stop_;
   std::set<std::size_t> matched_;
   std::vector<const CapturePlan*> open_;  // The outermost comes first.

@@ -10,7 +10,7 @@ Observation::Observation(Session::State& session, const Signature& signature,
   session.initialize(stop);
   if (!options.capture.empty() || !options.capture_file.empty() || options.check_finite) {
     delivery_.emplace(options, signature, session.model->debug_symbols, stop);
-    watch_tensors(delivery_->selection(), *delivery_, stop);
+    watch_tensors(delivery_->selection(), *delivery_, options.capture_limit, stop);
     for (const TensorInfo& output : signature.outputs) capture_->allow_name(output.name);
   }
   if (options.profile || session.profiler.is_on) {
@@ -25,12 +25,16 @@ Observation::Observation(Session::State& session, const Signature& signature,
 Observation::Observation(Session::State& session, Receiver& receiver, const Stop& stop)
     : session_(session) {
   session.initialize(stop);
-  watch_tensors(Selection({"*"}), receiver, stop);
+  watch_tensors(Selection({"*"}), receiver, RunOptions().capture_limit, stop);
   session.watchers.capture = &*capture_;
 }
 
-void Observation::watch_tensors(Selection selection, Receiver& receiver, const Stop& stop) {
-  capture_.emplace(std::move(selection), receiver, session_.side_environment(), stop);
+void Observation::watch_tensors(Selection selection, Receiver& receiver, std::int64_t capture_limit,
+                                const Stop& stop) {
+  // A tensor that the passes removed may be of any size, so a limited Session limits it too.
+  const std::int64_t run_limit = session_.options.memory_limit;
+  const std::int64_t limit = run_limit == 0 ? 0 : std::max(run_limit, capture_limit);
+  capture_.emplace(std::move(selection), receiver, session_.side_environment(), limit, stop);
 }
 
 std::vector<NamedTensor> Observation::finish(const Signature& signature, const EventSink& sink,

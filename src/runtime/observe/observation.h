@@ -30,7 +30,8 @@ class Observation {
   void commit();
 
  private:
-  void watch_tensors(Selection selection, Receiver& receiver, const Stop& stop);
+  void watch_tensors(Selection selection, Receiver& receiver, std::int64_t capture_limit,
+                     const Stop& stop);
 
   Session::State& session_;
   std::optional<TensorDelivery> delivery_;
