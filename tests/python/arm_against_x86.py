@@ -41,6 +41,11 @@ def on_arm(processor, *arguments):
     return subprocess.check_output([*emulator, BUILDS / "arm/sanderling", *arguments], timeout=600)
 
 
+def is_exact(name, tensor):
+    """OpenVINO IR keeps 8-bit values in floats: those of FakeQuantize, which are named so."""
+    return tensor.dtype.kind in "iu" or "/fq_input_" in name
+
+
 def assert_same_bytes(model, command, folder):
     """The command's random inputs are the same on both. Inner tensors are compared too, since the
     last softmax of a classifier hides most differences."""
@@ -49,8 +54,8 @@ def assert_same_bytes(model, command, folder):
     assert result.returncode == 0, result.stderr
     outputs = {output["name"] for output in json.loads(result.stdout)["outputs"]}
     with np.load(folder / "x86.npz") as file:
-        expected = {name: x for name, x in file.items() if name in outputs or x.dtype.kind in "iu"}
-    assert any(x.itemsize == 1 and np.unique(x).size > 8 for x in expected.values())
+        expected = {name: x for name, x in file.items() if name in outputs or is_exact(name, x)}
+    assert any(is_exact(name, x) and 8 < np.unique(x).size <= 256 for name, x in expected.items())
     for processor in PROCESSORS:
         on_arm(processor, *arguments, folder / "arm.npz")
         with np.load(folder / "arm.npz") as actual:
@@ -61,7 +66,8 @@ def assert_same_bytes(model, command, folder):
 @pytest.mark.parametrize("processor", PROCESSORS)
 def test_each_processor_gets_its_tuned_kernels(processor):
     model = models.int8_onnx(architectures.mobilenet_v2)
-    plan = json.loads(on_arm(processor, "inspect", model, "--plan", "--json"))["plan"]
+    report = json.loads(on_arm(processor, "inspect", model, "--plan", "--json"))
+    plan = report["signatures"][0]["plan"]
     assert plan["instruction_set"] == PROCESSORS[processor]
     assert plan["steps"]
     assert [step["kernel"] for step in plan["steps"] if step["reference"]] == []
