@@ -85,6 +85,9 @@ struct Task {
   std::shared_ptr<const DeviceWork> device_work = nullptr;
   /// Its one tile runs on the caller's thread, asks the Stop between submissions, and may throw.
   bool drives_device = false;
+  /// What it holds that grows with the shapes. Binding comes before any memory limit applies, so a
+  /// step declines shapes that would take more than some megabytes.
+  std::int64_t table_bytes = 0;
 };
 
 /// A node's operands and result with real shapes. The result is not empty.

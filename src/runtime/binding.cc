@@ -6,6 +6,7 @@
 #include "backends/memory_plan.h"
 #include "base/buffer.h"
 #include "base/checked.h"
+#include "base/limits.h"
 #include "graph/infer.h"
 #include "runtime/join_steps.h"
 
@@ -140,6 +141,7 @@ class Binder {
       step.task = lowered.bind({inputs, outputs[0], options_.threads});
       ensure(step.task || lowered.packed_inputs.empty(),
              "a step with packed weights takes any shape");
+      if (step.task) count_tables(*step.task);
     }
     for (std::size_t i = 0; i < outputs.size(); ++i) {
       const Slot::Place place = place_for(outputs[i].type);
@@ -148,6 +150,15 @@ class Binder {
     if (!has_work) return;
     step.own_output = step.outputs[0];
     binding_.steps.push_back(std::move(step));
+  }
+
+  void count_tables(const Task& task) {
+    table_bytes_ += task.table_bytes;
+    if (table_bytes_ > kMaxTableBytes) {
+      fail(ErrorCode::kLimitExceeded,
+           "at these sizes the operators' tables of positions take more than the limit of {} MiB",
+           kMaxTableBytes >> 20);
+    }
   }
 
   Slot::Place place_for(const Type& type) const {
@@ -262,6 +273,7 @@ class Binder {
   std::deque<std::optional<Fact>> facts_;
   std::vector<const Fact*> operands_;
   std::vector<Lifetime> lifetimes_;  // By slot, in steps.
+  std::int64_t table_bytes_ = 0;
 };
 
 }  // namespace

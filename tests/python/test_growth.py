@@ -88,6 +88,35 @@ def test_a_scalar_after_a_product_that_declares_billions_of_columns(kind):
     assert sl.load(model.SerializeToString()).signature().outputs[0].shape == (1, 2**35)
 
 
+@pytest.mark.parametrize(
+    ("node", "shapes"),
+    [
+        (make_node("LRN", ["a"], ["y"], size=5), {"a": [1, 5, 1, 2**33]}),
+        (make_node("MaxPool", ["a"], ["y"], kernel_shape=[1, 2]), {"a": [1, 2**34, 1, 3]}),
+        (make_node("MatMul", ["a", "b"], ["y"]), {"a": [2, 2], "b": [2, 2**35]}),
+    ],
+    ids=["LRN", "MaxPool", "MatMul"],
+)
+def test_planning_makes_no_table_for_an_axis_of_billions(node, shapes):
+    model = build([node], {name: Input(np.float32([0])) for name in shapes})
+    for declared, (name, shape) in zip(model.graph.input, shapes.items(), strict=True):
+        declared.CopyFrom(helper.make_tensor_value_info(name, TensorProto.FLOAT, shape))
+    assert any(step.reference for step in sl.load(model.SerializeToString()).plan().steps)
+
+
+def test_many_resizes_of_a_long_axis():
+    """Each has a table of 24 bytes for each of its columns."""
+    x = np.ones((1, 1, 2), np.float32)
+    tensors = {"v0": Input(x), "s0": np.int64([1, 1, 2**20]), "s1": np.int64([1, 1, 2**20 - 1])}
+    nodes = [
+        make_node("Resize", [f"v{i}", "", "", f"s{i % 2}"], [f"v{i + 1}"], mode="linear")
+        for i in range(1000)
+    ]
+    session = sl.load(build(nodes, tensors, ["v1000"]).SerializeToString()).session()
+    with raises("limit_exceeded", "tables of positions", "512 MiB"):
+        session.run({"v0": x})
+
+
 def test_one_weight_that_each_use_scales_differently():
     """A scaled copy for each would be beyond the limit."""
     count = 1300

@@ -68,6 +68,9 @@ class Heads {
                 (layout.key_size + 1) * pitch_,
                 cut_into_panels(layout.value_size, gemm_)} {}
 
+  std::int64_t table_bytes() const {
+    return (std::ssize(keys_.panels) + std::ssize(values_.panels)) * std::int64_t{sizeof(Range)};
+  }
   std::int64_t score_floats() const { return kQueriesAtOnce * pitch_; }
   std::int64_t packed_floats() const {
     return values_.offset + (layout_.keys + 1) * round_up(layout_.value_size, gemm_.lanes);
@@ -207,12 +210,15 @@ Step lower_attention(const Node& node, const Target& target) {
     const bool has_mask = operands.size() > kMask;
     if (layout.keys == 0 || layout.key_size == 0 || !has_adjacent_rows(layout, has_mask))
       return std::nullopt;
+    if (std::max(layout.keys, layout.value_size) > kMostRunTimeColumns) return std::nullopt;
     const auto heads = std::make_shared<const Heads>(op, layout, has_mask, set);
     const std::int64_t count = element_count(layout.batch);
     const bool heads_suffice =
         count % shapes.threads == 0 || count >= std::int64_t{4} * shapes.threads;
-    return heads_suffice ? task_by_heads(heads, count, layout.queries)
-                         : task_in_phases(heads, count, layout.queries, shapes.threads);
+    Task task = heads_suffice ? task_by_heads(heads, count, layout.queries)
+                              : task_in_phases(heads, count, layout.queries, shapes.threads);
+    task.table_bytes = heads->table_bytes();
+    return task;
   };
   return {"attention_f32", bind};
 }

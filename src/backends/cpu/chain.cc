@@ -16,6 +16,8 @@ namespace {
 constexpr std::int64_t kCacheBytes = 768 << 10;
 constexpr std::int64_t kRowBytes = 320 << 10;
 constexpr std::int64_t kTilesPerThread = 2;
+/// In an image. Binding visits each.
+constexpr std::int64_t kMostTiles = 1 << 16;
 /// Costs in cycles: threads meeting, a link's call, a byte moved, and a byte that leaves a core's
 /// cache and returns.
 constexpr double kBarrier = 3000;
@@ -179,7 +181,7 @@ class Chain {
 
 double chain_saving(std::span<const Link> links, int threads) {
   const Cut cut(links, threads);
-  if (cut.held_bytes > kCacheBytes) return -1;
+  if (cut.held_bytes > kCacheBytes || cut.tiles > kMostTiles) return -1;
   const auto images = static_cast<double>(links.back().images);
   const double tiles = static_cast<double>(cut.tiles) * images;
   const double others = threads - 1;

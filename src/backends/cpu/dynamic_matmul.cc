@@ -59,7 +59,10 @@ class DynamicMatMul {
   /// The scratch holds a panel, a pointer to each row and, for bytes, the rows as words.
   Task task() const {
     const std::int64_t row_bytes = sizeof(void*) + (settings_.bytes ? words_ * kPanelWord : 0);
-    return {grid_.tiles(), *this, panel_bytes_ + grid_.most_columns() * row_bytes};
+    return {.tiles = grid_.tiles(),
+            .run = *this,
+            .scratch_bytes = panel_bytes_ + grid_.most_columns() * row_bytes,
+            .table_bytes = std::ssize(std::as_bytes(std::span(panels_)))};
   }
 
   /// The grid's planes are matrices, its rows are panels, and its columns are rows of the result.
@@ -206,6 +209,7 @@ Step lower_dynamic_matmul(const Node& node, const Target& target) {
             const std::int64_t depth = shapes.input(0).back();
             if (depth == 0 || (settings.bytes && !sums_fit(*settings.bytes, depth)))
               return std::nullopt;
+            if (shapes.output().back() > kMostRunTimeColumns) return std::nullopt;
             return DynamicMatMul(settings, shapes).task();
           }};
 }

@@ -12,6 +12,9 @@
 
 namespace sanderling::cpu {
 
+/// Bounds the columns of an operand that is not constant, and so its list of panels.
+inline constexpr std::int64_t kMostRunTimeColumns = 1 << 24;
+
 /// Cuts columns into panels of nearly equal widths.
 std::vector<Range> cut_into_panels(std::int64_t columns, const kernels::GemmKernels& gemm);
 

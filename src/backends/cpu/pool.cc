@@ -15,8 +15,9 @@ namespace {
 
 using kernels::WindowLine;
 
-/// Beyond this, one pixel is too long for a tile.
+/// Beyond these, one pixel is too long for a tile.
 constexpr std::int64_t kMostTaps = 1 << 14;
+constexpr std::int64_t kMostChannels = 1 << 22;
 
 bool is_global(const WindowGeometry& geometry) {
   const auto covers = [&](const ops::WindowAxis& window, int axis) {
@@ -42,7 +43,7 @@ struct Pooling {
       const Reduction mean = {ops::Reduce::Function::kMean, input, result, set};
       return mean.task({geometry.input[0], taps, channels}, shapes.threads);
     }
-    if (taps > kMostTaps) return std::nullopt;
+    if (taps > kMostTaps || channels > kMostChannels) return std::nullopt;
     const double cycles = static_cast<double>(taps + 4) * (static_cast<double>(channels) / 8 + 1);
     return window_line_task(geometry, {padding(), false, cycles, sizeof(float)}, shapes.threads,
                             is_maximum() ? maximum() : average(geometry));

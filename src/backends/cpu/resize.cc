@@ -154,6 +154,7 @@ Step resize_step(std::string name, const ops::Resize& op, const Lines& arithmeti
     Task task = {grid.tiles(), run, 3 * plan->line() * std::int64_t{sizeof(typename Lines::Real)}};
     const Shape output = shapes.output();
     const std::int64_t height = std::ssize(plan->rows);
+    task.table_bytes = (height + std::ssize(plan->columns)) * std::int64_t{sizeof(Blend)};
     if (output.size() != 4 || output[0] != plan->input[0] || output[1] != height) return task;
     const auto run_rows = [=](Range rows, const StepMemory& memory) {
       resize_rows(arithmetic, *plan, rows.first / height, {rows.first % height, rows.count},

@@ -46,7 +46,8 @@ class WindowLines {
             .scratch_bytes = self->scratch_bytes_,
             .by_rows = {.run = run_rows,
                         .cycles = cycles_per_pixel * static_cast<double>(geometry.output[2]),
-                        .window = geometry.row_window()}};
+                        .window = geometry.row_window()},
+            .table_bytes = self->pixel_bytes_};
   }
 
   void run(const Box& box, const StepMemory& memory) const {

@@ -28,7 +28,10 @@ Task bind_kernel(const Limits& limits, const Kernel& kernel,
   for (const int operand : kernel.operands) {
     if (!weights[operand].buffer) work->operands.push_back(operand);
   }
-  return {.device_work = work};
+  Task task = {.device_work = work};
+  for (const Dispatch& dispatch : work->schedule.dispatches)
+    task.table_bytes += std::ssize(dispatch.table) * std::int64_t{sizeof(Word)};
+  return task;
 }
 
 }  // namespace
