@@ -14,6 +14,7 @@ std::shared_ptr<Graph> clone(const Graph& imported) {
                              .uses = value.uses,
                              .origin = {value.name.empty() ? nullptr : &value},
                              .sources = value.sources});
+    if (value.constant()) graph->imported_bytes += std::ssize(value.constant()->bytes());
   }
   const auto twins = [&](std::vector<Value*> values) {
     for (Value*& value : values) value = value ? &graph->values[value->id] : nullptr;
@@ -24,7 +25,10 @@ std::shared_ptr<Graph> clone(const Graph& imported) {
     node.inputs = twins(node.inputs);
     node.outputs = twins(node.outputs);
     for (Value* output : node.outputs) output->producer = &node;
-    for (auto& region : node.regions) region = clone(*region);
+    for (auto& region : node.regions) {
+      region = clone(*region);
+      graph->imported_bytes += region->imported_bytes;
+    }
   }
   graph->inputs = twins(imported.inputs);
   graph->outputs = twins(imported.outputs);

@@ -1,6 +1,7 @@
 /// The format-neutral graph, in SSA form. Builder adds to it, and only rewrite() changes it.
 #pragma once
 
+#include <cstdint>
 #include <deque>
 #include <list>
 #include <memory>
@@ -72,6 +73,7 @@ struct Graph {
   std::vector<Value*> inputs;
   std::vector<Value*> outputs;
   const Graph* imported = nullptr;  ///< For a clone, what it was made from.
+  std::int64_t imported_bytes = 0;  ///< Of the constants there, and in its regions.
 };
 
 /// A copy to optimise, which shares the constants. Its values' origins point into `imported`, and

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <map>
 #include <set>
-#include <unordered_map>
 #include <utility>
 
 #include "base/error.h"
@@ -136,7 +135,8 @@ class Driver : public Rewriter {
                may_be_equal(old.shape(), replacement.shape()),
            "a rewrite gives another value of the same type");
     --budget_;
-    replacements_[&old] = &replacement;
+    replacements_.resize(graph_.values.size());
+    replacements_[old.id] = &replacement;
     replacement.uses += std::exchange(old.uses, 0);
     if (inherit_origin(old, replacement, {})) spread_origin_backwards(&replacement);
   }
@@ -145,19 +145,24 @@ class Driver : public Rewriter {
   Value* current(Value* value) {
     if (!value || value->uses > 0) return value;
     Value* latest = value;
-    while (latest->uses == 0) latest = replacements_.at(latest);
-    while (value != latest) value = std::exchange(replacements_.at(value), latest);
+    while (latest->uses == 0) {
+      latest = replacements_.at(latest->id);
+      ensure(latest != nullptr, "a value that lost its uses was replaced");
+    }
+    while (value != latest) value = std::exchange(replacements_[value->id], latest);
     return latest;
   }
 
   /// Of the `count` nodes before the sweep's position, drops those that nothing uses. Returns the
   /// first of the rest.
   Place keep_used(std::size_t count) {
+    producers_.resize(graph_.values.size());
     auto first = position_;
     for (; count > 0; --count) {
       const auto place = std::prev(first);
       if (!is_unused(*place)) {
-        places_[&*place] = first = place;
+        for (const Value* output : place->outputs) producers_[output->id] = place;
+        first = place;
         continue;
       }
       for (Value* input : place->inputs) {
@@ -192,7 +197,7 @@ class Driver : public Rewriter {
           bequeath(input->sources);
           if (!input->is_input) release(*input);
         } else if (is_unused(*input->producer)) {
-          dead.push_back(places_.at(input->producer));
+          dead.push_back(producers_[input->id]);
         }
       }
       erase(place);
@@ -201,7 +206,6 @@ class Driver : public Rewriter {
 
   void erase(Place place) {
     for (Value* output : place->outputs) release(*output);
-    places_.erase(&*place);
     graph_.nodes.erase(place);
   }
 
@@ -210,8 +214,9 @@ class Driver : public Rewriter {
 
   const std::vector<Rule>& rules_;
   std::int64_t budget_;
-  std::unordered_map<const Node*, Place> places_;
-  std::unordered_map<const Value*, Value*> replacements_;
+  // By value id. Hash tables here would scatter the heap, and slow every pass over a large graph.
+  std::vector<Place> producers_;
+  std::vector<Value*> replacements_;
   std::map<std::pair<int, Permutation>, Value*> relabelings_;  // By the id of their input.
 };
 
@@ -236,7 +241,7 @@ bool Rewriter::afford(std::int64_t bytes) {
 
 std::int64_t constant_allowance(const Graph& graph) {
   return kLeastAllowance +
-         kAllowancePerByte * constant_bytes(graph.imported ? *graph.imported : graph);
+         kAllowancePerByte * (graph.imported ? graph.imported_bytes : constant_bytes(graph));
 }
 
 void rewrite(Graph& graph, const std::vector<Rule>& rules, const Stop& stop) {
