@@ -4,9 +4,21 @@
 
 namespace sanderling {
 
+std::int64_t constant_bytes(const Graph& graph) {
+  std::int64_t bytes = 0;
+  for (const Value& value : graph.values) {
+    if (value.constant()) bytes += std::ssize(value.constant()->bytes());
+  }
+  for (const Node& node : graph.nodes) {
+    for (const auto& region : node.regions) bytes += constant_bytes(*region);
+  }
+  return bytes;
+}
+
 std::shared_ptr<Graph> clone(const Graph& imported) {
   auto graph = std::make_shared<Graph>(imported.provenance);
   graph->imported = &imported;
+  graph->imported_bytes = constant_bytes(imported);
   for (const Value& value : imported.values) {
     graph->values.push_back({.id = value.id,
                              .fact = value.fact,
@@ -14,7 +26,6 @@ std::shared_ptr<Graph> clone(const Graph& imported) {
                              .uses = value.uses,
                              .origin = {value.name.empty() ? nullptr : &value},
                              .sources = value.sources});
-    if (value.constant()) graph->imported_bytes += std::ssize(value.constant()->bytes());
   }
   const auto twins = [&](std::vector<Value*> values) {
     for (Value*& value : values) value = value ? &graph->values[value->id] : nullptr;
@@ -25,10 +36,7 @@ std::shared_ptr<Graph> clone(const Graph& imported) {
     node.inputs = twins(node.inputs);
     node.outputs = twins(node.outputs);
     for (Value* output : node.outputs) output->producer = &node;
-    for (auto& region : node.regions) {
-      region = clone(*region);
-      graph->imported_bytes += region->imported_bytes;
-    }
+    for (auto& region : node.regions) region = clone(*region);
   }
   graph->inputs = twins(imported.inputs);
   graph->outputs = twins(imported.outputs);

@@ -73,8 +73,11 @@ struct Graph {
   std::vector<Value*> inputs;
   std::vector<Value*> outputs;
   const Graph* imported = nullptr;  ///< For a clone, what it was made from.
-  std::int64_t imported_bytes = 0;  ///< Of the constants there, and in its regions.
+  std::int64_t imported_bytes = 0;  ///< Its constant_bytes(), which every pass needs.
 };
+
+/// Of the graph's constants, and those of its regions.
+std::int64_t constant_bytes(const Graph& graph);
 
 /// A copy to optimise, which shares the constants. Its values' origins point into `imported`, and
 /// a value that no rewrite has replaced has the id of its twin there.

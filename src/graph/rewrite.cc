@@ -20,17 +20,6 @@ constexpr std::int64_t kRewritesPerNode = 64;
 constexpr std::int64_t kLeastAllowance = 128 << 20;
 constexpr std::int64_t kAllowancePerByte = 8;
 
-std::int64_t constant_bytes(const Graph& graph) {
-  std::int64_t bytes = 0;
-  for (const Value& value : graph.values) {
-    if (value.constant()) bytes += std::ssize(value.constant()->bytes());
-  }
-  for (const Node& node : graph.nodes) {
-    for (const auto& region : node.regions) bytes += constant_bytes(*region);
-  }
-  return bytes;
-}
-
 bool is_unused(const Node& node) {
   return std::ranges::all_of(node.outputs, [](const Value* output) { return output->uses == 0; }) &&
          !has_effects(node);
